@@ -1,0 +1,94 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ClusterState is the coarse state of a cluster. The conditions say more.
+// +kubebuilder:validation:Enum=Creating;Active;Updating;Invalid
+type ClusterState string
+
+// The values of ClusterState.
+const (
+	StateCreating ClusterState = "Creating"
+	StateActive   ClusterState = "Active"
+	StateUpdating ClusterState = "Updating"
+	StateInvalid  ClusterState = "Invalid"
+)
+
+// ValkeyClusterStatus tells a team that cannot see pods everything about its cluster.
+type ValkeyClusterStatus struct {
+	// `Creating`, then `Active`, which it stays through scaling, rolls and repairs. `Invalid` while the
+	// TLS Secret is unusable. `Updating` is never reported.
+	// +kubebuilder:default=Creating
+	// +optional
+	State ClusterState `json:"state,omitempty"`
+	// Why the cluster is invalid or stalled. Empty otherwise.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// The spec that bootstrap works toward. It follows the spec until the first slot is assigned,
+	// then stands until the cluster is `Active`.
+	// +optional
+	TargetSpec *ValkeyClusterSpec `json:"targetSpec,omitempty"`
+	// Names of the members.
+	// +listType=atomic
+	// +optional
+	Nodes []string `json:"nodes,omitempty"`
+	// The generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// `Available`: every slot is served. `Ready`: all matches the spec. `Reconciling`: at work, with
+	// the step. `Stalled`: needs a person, with the cause and the cure.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Each shard's members and slots.
+	// +listType=atomic
+	// +optional
+	Shards []ShardStatus `json:"shards,omitempty"`
+	// The number of shards that own slots.
+	// +optional
+	ShardCount int32 `json:"shardCount"`
+	// When a shard last came back empty.
+	// +optional
+	LastDataLoss *DataLoss `json:"lastDataLoss,omitempty"`
+	// The last spec and config that passed every rule. The operator repairs from them while a change
+	// is held back.
+	// +optional
+	Accepted *Accepted `json:"accepted,omitempty"`
+}
+
+// ShardStatus describes one shard.
+type ShardStatus struct {
+	// The value of the pods' `valkey.gomomento.com/shard-index` label.
+	Index int32 `json:"index"`
+	// The ValkeyNode that is the primary.
+	// +optional
+	Primary string `json:"primary,omitempty"`
+	// The ValkeyNodes that follow it.
+	// +listType=atomic
+	// +optional
+	Replicas []string `json:"replicas,omitempty"`
+	// The shard's slots, such as `0-5460,9000`.
+	// +optional
+	Slots string `json:"slots,omitempty"`
+}
+
+// DataLoss records slots whose every copy was gone.
+type DataLoss struct {
+	// When the slots were given to an empty primary.
+	Time metav1.Time `json:"time"`
+	// The slots that lost their keys, such as `0-5460`.
+	Slots string `json:"slots"`
+}
+
+// Accepted is what the operator works toward.
+type Accepted struct {
+	// The cluster's spec, without its users.
+	Spec ValkeyClusterSpec `json:"spec"`
+	// The resolved config.
+	Config ResolvedConfig `json:"config"`
+	// Names of the users that came from the config.
+	// +listType=atomic
+	// +optional
+	ConfigUsers []string `json:"configUsers,omitempty"`
+}

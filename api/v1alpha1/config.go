@@ -1,0 +1,146 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ValkeyConfig is an item on the platform team's menu: an image, resources, settings and users.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=valkey
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=ImageRef,type=string,JSONPath=`.spec.imageRef`
+// +kubebuilder:printcolumn:name=BaseRef,type=string,JSONPath=`.spec.baseRef`
+type ValkeyConfig struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// What clusters on this config get.
+	Spec ValkeyConfigSpec `json:"spec"`
+	// Whether the config can be used, and how much it is.
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status ValkeyConfigStatus `json:"status,omitzero"`
+}
+
+// ValkeyConfigSpec is one link of a config chain. The nearest config that sets a field wins.
+type ValkeyConfigSpec struct {
+	// The ValkeyConfig to inherit from. A chain is at most 10 configs long.
+	// +optional
+	BaseRef string `json:"baseRef,omitempty"`
+	// The ValkeyImage to run. Some config in the chain must set it.
+	// +optional
+	ImageRef string `json:"imageRef,omitempty"`
+	// CPU and memory of each server. A change replaces pods.
+	// +optional
+	Resources *Resources `json:"resources,omitempty"`
+	// Valkey settings, merged with the base's by key, ignoring case and aliases. Most apply live;
+	// those that Valkey reads only at start replace pods.
+	// +optional
+	Valkey map[string]Scalar `json:"valkey,omitempty"`
+	// Users of every cluster on this config. The nearest list replaces the rest, and `[]` counts as set.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	ACL []ACLBinding `json:"acl,omitzero"`
+	// Pod fields that only the platform team may choose. A change replaces pods.
+	// +optional
+	Pod *PodOptions `json:"pod,omitempty"`
+	// Limits on the clusters that use this config.
+	// +optional
+	Policy *Policy `json:"policy,omitempty"`
+}
+
+// Resources are each used as both request and limit, and each inherited alone.
+type Resources struct {
+	// CPU, as a quantity: `"2"`, `2`, `0.5` or `500m`.
+	// +optional
+	CPU *Scalar `json:"cpu,omitempty"`
+	// Memory, as a quantity such as `2Gi`.
+	// +optional
+	Memory *Scalar `json:"memory,omitempty"`
+}
+
+// PodOptions are passed to each pod, and each inherited alone.
+type PodOptions struct {
+	// Tolerations, in addition to `kubernetes.io/arch=arm64:NoSchedule`.
+	// +listType=atomic
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitzero"`
+	// The pods' PriorityClass.
+	// +optional
+	PriorityClassName string `json:"priorityClassName,omitempty"`
+	// The pods' ServiceAccount, in each cluster's namespace. Its token is not mounted.
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+	// How long a deleted primary may wait for its handover. The default is 60. A shard with no
+	// replica must copy its data within this time.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	TerminationGracePeriodSeconds *int64 `json:"terminationGracePeriodSeconds,omitempty"`
+	// Replaces the default pod security context, which runs as user and group 999.
+	// +optional
+	SecurityContext *corev1.PodSecurityContext `json:"securityContext,omitempty"`
+}
+
+// Policy limits the clusters that use a config. Each field is inherited alone.
+type Policy struct {
+	// The namespaces that may use this config. Unset means all.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	// The most shards that a cluster may have.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxShards *int32 `json:"maxShards,omitempty"`
+	// The most replicas that a shard may have.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MaxReplicasPerShard *int32 `json:"maxReplicasPerShard,omitempty"`
+	// The cert-manager ClusterIssuers that a cluster's `tls.issuerRef` may name. None by default.
+	// +listType=atomic
+	// +optional
+	ClusterIssuers []string `json:"clusterIssuers,omitzero"`
+}
+
+// ValkeyConfigStatus says what a config resolves to.
+type ValkeyConfigStatus struct {
+	MenuStatus `json:",inline"`
+	// The container image that the chain resolves to.
+	// +optional
+	Image string `json:"image,omitempty"`
+	// How many clusters use this config, directly or as a base.
+	// +optional
+	Clusters int32 `json:"clusters"`
+}
+
+// ResolvedConfig is what a config chain and its image come to, apart from users and policy.
+type ResolvedConfig struct {
+	// The container image.
+	Image string `json:"image"`
+	// Names of image pull Secrets.
+	// +listType=atomic
+	// +optional
+	PullSecrets []string `json:"pullSecrets,omitempty"`
+	// CPU request and limit.
+	// +optional
+	CPU string `json:"cpu,omitempty"`
+	// Memory request and limit.
+	// +optional
+	Memory string `json:"memory,omitempty"`
+	// Valkey settings under their canonical names, without those that the operator forces.
+	// +optional
+	Settings map[string]string `json:"settings,omitempty"`
+	// Pod fields.
+	// +optional
+	Pod *PodOptions `json:"pod,omitempty"`
+}
+
+// ValkeyConfigList is a list of ValkeyConfig objects.
+//
+// +kubebuilder:object:root=true
+type ValkeyConfigList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ValkeyConfig `json:"items"`
+}

@@ -1,0 +1,49 @@
+package v1alpha1
+
+// ReservedPrefix starts the label and annotation keys that belong to the operator.
+const ReservedPrefix = Group + "/"
+
+// Labels that the operator sets.
+const (
+	// LabelName has the value AppName on everything that the operator creates.
+	LabelName = "app.kubernetes.io/name"
+	// LabelInstance holds the cluster's name.
+	LabelInstance = "app.kubernetes.io/instance"
+	// LabelShardIndex groups a shard's pods for scheduling. It is not Valkey's shard ID.
+	LabelShardIndex = ReservedPrefix + "shard-index"
+	// LabelRevision is a digest of what can only change by replacing the pod.
+	LabelRevision = ReservedPrefix + "revision"
+	// LabelJoinType holds a JoinType, on ValkeyNodes only.
+	LabelJoinType = ReservedPrefix + "join-type"
+
+	// AppName is the value of LabelName.
+	AppName = "valkey"
+)
+
+// Annotations that users set, each a comma-separated list of names.
+const (
+	// AnnotationAllowSettings admits settings that the catalogue lacks, on a ValkeyConfig.
+	AnnotationAllowSettings = ReservedPrefix + "allow-settings"
+	// AnnotationAllowCommands admits commands and categories that the catalogue lacks, on a ValkeyRole.
+	AnnotationAllowCommands = ReservedPrefix + "allow-commands"
+)
+
+// Finalizers.
+const (
+	// FinalizerCluster holds a ValkeyCluster, and its auth Secret, until its servers are gone.
+	FinalizerCluster = ReservedPrefix + "cleanup"
+	// FinalizerNode holds a ValkeyNode until its pod is gone and the other members have forgotten it.
+	FinalizerNode = ReservedPrefix + "node-cleanup"
+)
+
+// Condition types.
+const (
+	// ConditionAvailable is true while every slot is served.
+	ConditionAvailable = "Available"
+	// ConditionReady is true when everything matches the spec.
+	ConditionReady = "Ready"
+	// ConditionReconciling is true while the operator is at work.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is true when a person must act.
+	ConditionStalled = "Stalled"
+)
