@@ -22,7 +22,7 @@ type ValkeyCluster struct {
 	// The cluster that is wanted.
 	Spec ValkeyClusterSpec `json:"spec"`
 	// The cluster as the operator last saw it.
-	// +kubebuilder:default={observedGeneration: -1, state: Creating}
+	// +kubebuilder:default={"observedGeneration":-1,"state":"Creating"}
 	// +optional
 	Status ValkeyClusterStatus `json:"status,omitzero"`
 }

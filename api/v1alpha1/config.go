@@ -19,7 +19,7 @@ type ValkeyConfig struct {
 	// What clusters on this config get.
 	Spec ValkeyConfigSpec `json:"spec"`
 	// Whether the config can be used, and how much it is.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status ValkeyConfigStatus `json:"status,omitzero"`
 }

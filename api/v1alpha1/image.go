@@ -17,7 +17,7 @@ type ValkeyImage struct {
 	// The image.
 	Spec ValkeyImageSpec `json:"spec"`
 	// Whether the image can be used.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status MenuStatus `json:"status,omitzero"`
 }

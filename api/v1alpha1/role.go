@@ -15,7 +15,7 @@ type ValkeyRole struct {
 	// The permissions.
 	Spec ValkeyRoleSpec `json:"spec"`
 	// Whether the role can be used.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status MenuStatus `json:"status,omitzero"`
 }

@@ -1,0 +1,8 @@
+{{- /* Templates, not Helm's crds/ folder, which an upgrade skips. Deleting a CRD deletes its clusters, so they are kept. */}}
+{{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
+{{- $crd := $.Files.Get $path | fromYaml }}
+{{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}
+{{- $_ := set $crd.metadata.annotations "argocd.argoproj.io/sync-options" "Delete=false,Prune=false" }}
+---
+{{ toYaml $crd }}
+{{- end }}
