@@ -1,0 +1,83 @@
+// Package testbed finds the programs that tests need and runs real Valkey servers on loopback.
+// Only tests import it.
+package testbed
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Root returns the repository's top folder.
+func Root() string {
+	if _, file, _, _ := runtime.Caller(0); filepath.IsAbs(file) {
+		return filepath.Join(filepath.Dir(file), "..", "..")
+	}
+	// Built with -trimpath: tests run in their package's folder, somewhere below the top.
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) && !exists(filepath.Join(dir, "internal", "testbed")) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+// FindTool returns the path of a program in .tools/bin or else on PATH.
+func FindTool(name string) (string, error) {
+	for _, candidate := range []string{filepath.Join(Root(), ".tools", "bin", name), name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s is neither in .tools/bin nor on PATH: run make tools", name)
+}
+
+// Tool is FindTool that fails the test.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := FindTool(name)
+	require.NoError(t, err)
+	return path
+}
+
+// FindAssets returns the folder with envtest's programs: KUBEBUILDER_ASSETS or else .tools/bin.
+func FindAssets() (string, error) {
+	dir := os.Getenv("KUBEBUILDER_ASSETS")
+	if dir == "" {
+		dir = filepath.Join(Root(), ".tools", "bin")
+	}
+	for _, name := range []string{"etcd", "kube-apiserver"} {
+		if !exists(filepath.Join(dir, name)) {
+			return "", fmt.Errorf("%s is not in %s: run make tools", name, dir)
+		}
+	}
+	return dir, nil
+}
+
+// Assets is FindAssets that fails the test.
+func Assets(t testing.TB) string {
+	t.Helper()
+	dir, err := FindAssets()
+	require.NoError(t, err)
+	return dir
+}
+
+// ValkeyVersions are the releases that tests run against, oldest first.
+var ValkeyVersions = []string{"9.0.3", "9.1.0"}
+
+// ValkeyBinary returns the path of valkey-server in one of ValkeyVersions.
+func ValkeyBinary(t testing.TB, version string) string {
+	t.Helper()
+	path := filepath.Join(Root(), ".tools", "valkey-"+version, "bin", "valkey-server")
+	require.Truef(t, exists(path), "Valkey %s is not in .tools: run make tools", version)
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
