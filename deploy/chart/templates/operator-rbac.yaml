@@ -1,0 +1,112 @@
+{{- $labels := include "valkey.labels" (list . "operator") -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: valkey-operator
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: valkey-operator
+  labels:
+    {{- $labels | nindent 4 }}
+rules:
+  - apiGroups: [valkey.gomomento.com]
+    resources: [valkeyimages, valkeyconfigs, valkeyroles]
+    verbs: [get, list, watch]
+  - apiGroups: [valkey.gomomento.com]
+    resources: [valkeyclusters]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [valkey.gomomento.com]
+    resources: [valkeynodes]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [valkey.gomomento.com]
+    resources: [valkeyimages/status, valkeyconfigs/status, valkeyroles/status, valkeyclusters/status, valkeynodes/status]
+    verbs: [update, patch]
+  # For owner references that block their owner's deletion.
+  - apiGroups: [valkey.gomomento.com]
+    resources: [valkeyclusters/finalizers, valkeynodes/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  # For the pods' readiness gate.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [services, configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, update, patch, delete]
+  # No list or watch: Secrets are read by name only.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, update, patch, delete]
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [get, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [nodes, namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # To check who asks for metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: valkey-operator
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: valkey-operator
+subjects:
+  - kind: ServiceAccount
+    name: valkey-operator
+    namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: valkey-operator-leader
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [valkey-operator]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: valkey-operator-leader
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: valkey-operator-leader
+subjects:
+  - kind: ServiceAccount
+    name: valkey-operator
+    namespace: {{ .Release.Namespace | quote }}

@@ -1,0 +1,82 @@
+{{- define "valkey.registrationMetadata" -}}
+name: valkey-webhook
+labels:
+  {{- include "valkey.labels" (list . "webhook") | nindent 2 }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/valkey-webhook
+{{- end }}
+
+{{- /* Takes (list $ PATH). */}}
+{{- define "valkey.webhookClient" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+timeoutSeconds: 5
+clientConfig:
+  service:
+    name: valkey-webhook
+    namespace: {{ (index . 0).Release.Namespace | quote }}
+    port: 443
+    path: {{ index . 1 }}
+{{- end }}
+
+{{- define "valkey.notTheOperator" -}}
+- name: not-the-operator
+  expression: request.userInfo.username != "{{ include "valkey.operatorUsername" . }}"
+{{- end -}}
+
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "valkey.registrationMetadata" . | nindent 2 }}
+webhooks:
+  - name: validate.valkey.gomomento.com
+    failurePolicy: Fail
+    {{- include "valkey.webhookClient" (list . "/validate") | nindent 4 }}
+    rules:
+      - apiGroups: [valkey.gomomento.com]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [valkeyimages, valkeyconfigs, valkeyroles, valkeyclusters, valkeyclusters/scale, valkeynodes]
+      - apiGroups: [valkey.gomomento.com]
+        apiVersions: [v1alpha1]
+        operations: [DELETE]
+        resources: [valkeyclusters]
+    # With the webhook down, clusters still heal, finalizers come off and unprotected clusters can be deleted.
+    matchConditions:
+      {{- include "valkey.notTheOperator" . | nindent 6 }}
+      - name: update-changes-the-spec
+        expression: >-
+          request.operation != "UPDATE" || object.?spec != oldObject.?spec ||
+          ["valkey.gomomento.com/allow-settings", "valkey.gomomento.com/allow-commands"].exists(key,
+          object.metadata.?annotations[?key].orValue("") != oldObject.metadata.?annotations[?key].orValue(""))
+      - name: delete-is-of-a-protected-cluster
+        expression: request.operation != "DELETE" || oldObject.?spec.?deletionProtection.orValue(false) == true
+  # Only warns that a menu item is in use, so the deletion need not depend on it.
+  - name: in-use.valkey.gomomento.com
+    failurePolicy: Ignore
+    {{- include "valkey.webhookClient" (list . "/validate") | nindent 4 }}
+    rules:
+      - apiGroups: [valkey.gomomento.com]
+        apiVersions: [v1alpha1]
+        operations: [DELETE]
+        resources: [valkeyimages, valkeyconfigs, valkeyroles]
+---
+# Never patches. The schema's own refusal is a 422, which `kubectl apply --force` and Flux answer by
+# deleting the cluster. This phase runs before the schema, and refuses the same faults with a 403.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "valkey.registrationMetadata" . | nindent 2 }}
+webhooks:
+  - name: schema.valkey.gomomento.com
+    failurePolicy: Fail
+    {{- include "valkey.webhookClient" (list . "/schema") | nindent 4 }}
+    rules:
+      - apiGroups: [valkey.gomomento.com]
+        apiVersions: [v1alpha1]
+        operations: [UPDATE]
+        resources: [valkeyclusters]
+    matchConditions:
+      {{- include "valkey.notTheOperator" . | nindent 6 }}
+      - name: update-changes-the-spec
+        expression: object.?spec != oldObject.?spec

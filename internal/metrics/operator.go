@@ -1,0 +1,100 @@
+// Package metrics exports what the operator does to each cluster and what it reads from each server.
+package metrics
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// The modes of a failover.
+const (
+	FailoverPlain    = "plain"
+	FailoverForce    = "force"
+	FailoverTakeover = "takeover"
+)
+
+// Operator keeps the latest figures of each cluster and turns them into series when scraped, so a
+// scrape never sees half an update and a departed server leaves nothing behind. It is safe for concurrent use.
+type Operator struct {
+	mutex    sync.Mutex
+	clusters map[types.NamespacedName]*record
+}
+
+type record struct {
+	actions           map[string]int64
+	failovers         map[string]int64
+	dataLosses        int64
+	conditions        map[string]bool
+	certificateExpiry time.Time
+	servers           []Server
+}
+
+// NewOperator returns an Operator that is registered with registerer.
+func NewOperator(registerer prometheus.Registerer) *Operator {
+	operator := &Operator{clusters: map[types.NamespacedName]*record{}}
+	registerer.MustRegister(operator)
+	return operator
+}
+
+// Action counts one action of the given kind.
+func (o *Operator) Action(cluster types.NamespacedName, action string) {
+	o.update(cluster, func(r *record) { r.actions[action]++ })
+}
+
+// Failover counts one failover. The mode is FailoverPlain, FailoverForce or FailoverTakeover.
+func (o *Operator) Failover(cluster types.NamespacedName, mode string) {
+	o.update(cluster, func(r *record) { r.failovers[mode]++ })
+}
+
+// DataLoss counts one shard that came back empty.
+func (o *Operator) DataLoss(cluster types.NamespacedName) {
+	o.update(cluster, func(r *record) { r.dataLosses++ })
+}
+
+// Conditions records the cluster's conditions. One that is absent counts as false.
+func (o *Operator) Conditions(cluster types.NamespacedName, conditions []metav1.Condition) {
+	o.update(cluster, func(r *record) {
+		for _, name := range []string{v1alpha1.ConditionAvailable, v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled} {
+			r.conditions[name] = meta.IsStatusConditionTrue(conditions, name)
+		}
+	})
+}
+
+// CertificateExpiry records when the cluster's certificate expires. The zero time removes the series.
+func (o *Operator) CertificateExpiry(cluster types.NamespacedName, expiry time.Time) {
+	o.update(cluster, func(r *record) { r.certificateExpiry = expiry })
+}
+
+// Servers replaces the figures of all the cluster's servers.
+func (o *Operator) Servers(cluster types.NamespacedName, servers []Server) {
+	o.update(cluster, func(r *record) { r.servers = slices.Clone(servers) })
+}
+
+// Forget removes every series of the cluster.
+func (o *Operator) Forget(cluster types.NamespacedName) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	delete(o.clusters, cluster)
+}
+
+func (o *Operator) update(cluster types.NamespacedName, change func(*record)) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.clusters[cluster] == nil {
+		o.clusters[cluster] = &record{
+			actions: map[string]int64{},
+			// increase() cannot see a counter's first step unless the counter was scraped at 0.
+			failovers:  map[string]int64{FailoverPlain: 0, FailoverForce: 0, FailoverTakeover: 0},
+			conditions: map[string]bool{},
+		}
+	}
+	change(o.clusters[cluster])
+}

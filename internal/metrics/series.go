@@ -1,0 +1,132 @@
+package metrics
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// Server holds one server's figures, from its INFO. They are exported only while Up is true.
+type Server struct {
+	Node  string
+	Shard int
+	// Role is "primary" or "replica". LagBytes is exported for replicas only.
+	Role string
+	Up   bool
+
+	MemoryUsed, MemoryMax, Keys, Clients, Hits, Misses, Evictions, Commands, LagBytes int64
+}
+
+type series struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
+
+// The label is valkey_cluster because `cluster` usually names the Kubernetes cluster.
+func clusterSeries(kind prometheus.ValueType, name, help string, labels ...string) series {
+	return series{prometheus.NewDesc(name, help, append([]string{"namespace", "valkey_cluster"}, labels...), nil), kind}
+}
+
+func serverSeries(kind prometheus.ValueType, name, help string) series {
+	return clusterSeries(kind, name, help, "node", "shard", "role")
+}
+
+const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
+
+var (
+	actions    = clusterSeries(counter, "valkey_operator_actions_total", "Actions that the operator has taken.", "action")
+	failovers  = clusterSeries(counter, "valkey_operator_failovers_total", "Failovers that the operator has started.", "mode")
+	dataLosses = clusterSeries(counter, "valkey_operator_data_loss_events_total", "Times that a shard came back empty.")
+	condition  = clusterSeries(gauge, "valkey_operator_cluster_condition", "1 while the condition is true, else 0.", "condition")
+	expiry     = clusterSeries(gauge, "valkey_operator_certificate_expiry_timestamp_seconds", "When the cluster's certificate expires.")
+
+	up         = serverSeries(gauge, "valkey_server_up", "1 if the server answered the operator's last question, else 0.")
+	memoryUsed = serverSeries(gauge, "valkey_server_memory_used_bytes", "Memory that the server has allocated.")
+	memoryMax  = serverSeries(gauge, "valkey_server_memory_max_bytes", "The server's maxmemory, where 0 means no limit.")
+	keys       = serverSeries(gauge, "valkey_server_keys", "Keys in all databases.")
+	clients    = serverSeries(gauge, "valkey_server_connected_clients", "Open client connections.")
+	hits       = serverSeries(counter, "valkey_server_keyspace_hits_total", "Lookups that found their key.")
+	misses     = serverSeries(counter, "valkey_server_keyspace_misses_total", "Lookups that did not find their key.")
+	evictions  = serverSeries(counter, "valkey_server_evicted_keys_total", "Keys evicted to stay under maxmemory.")
+	commands   = serverSeries(counter, "valkey_server_commands_processed_total", "Commands that the server has run.")
+	lag        = serverSeries(gauge, "valkey_server_replication_lag_bytes", "How far the replica is behind its primary.")
+)
+
+// Describe implements prometheus.Collector.
+func (o *Operator) Describe(out chan<- *prometheus.Desc) {
+	for _, s := range []series{
+		actions, failovers, dataLosses, condition, expiry,
+		up, memoryUsed, memoryMax, keys, clients, hits, misses, evictions, commands, lag,
+	} {
+		out <- s.desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (o *Operator) Collect(out chan<- prometheus.Metric) {
+	for _, sample := range o.snapshot() {
+		out <- sample
+	}
+}
+
+// snapshot keeps the lock, which reconcilers share, away from the scraper's channel.
+func (o *Operator) snapshot() []prometheus.Metric {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	var samples []prometheus.Metric
+	for cluster, figures := range o.clusters {
+		samples = append(samples, figures.samples(cluster)...)
+	}
+	return samples
+}
+
+func (r *record) samples(cluster types.NamespacedName) []prometheus.Metric {
+	var samples []prometheus.Metric
+	add := func(s series, value int64, labels ...string) {
+		labels = append([]string{cluster.Namespace, cluster.Name}, labels...)
+		samples = append(samples, prometheus.MustNewConstMetric(s.desc, s.kind, float64(value), labels...))
+	}
+
+	for action, count := range r.actions {
+		add(actions, count, action)
+	}
+	for mode, count := range r.failovers {
+		add(failovers, count, mode)
+	}
+	add(dataLosses, r.dataLosses)
+	for name, isTrue := range r.conditions {
+		add(condition, oneIf(isTrue), name)
+	}
+	if !r.certificateExpiry.IsZero() {
+		add(expiry, r.certificateExpiry.Unix())
+	}
+	for _, server := range r.servers {
+		labels := []string{server.Node, strconv.Itoa(server.Shard), server.Role}
+		add(up, oneIf(server.Up), labels...)
+		if !server.Up {
+			continue // zeros would read as an emptied server and as counter resets
+		}
+		add(memoryUsed, server.MemoryUsed, labels...)
+		add(memoryMax, server.MemoryMax, labels...)
+		add(keys, server.Keys, labels...)
+		add(clients, server.Clients, labels...)
+		add(hits, server.Hits, labels...)
+		add(misses, server.Misses, labels...)
+		add(evictions, server.Evictions, labels...)
+		add(commands, server.Commands, labels...)
+		if server.Role == string(v1alpha1.RoleReplica) {
+			add(lag, server.LagBytes, labels...)
+		}
+	}
+	return samples
+}
+
+func oneIf(isTrue bool) int64 {
+	if isTrue {
+		return 1
+	}
+	return 0
+}
