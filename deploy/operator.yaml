@@ -569,9 +569,9 @@ metadata:
 webhooks:
   - name: schema.valkey.gomomento.com
     failurePolicy: Fail
+    timeoutSeconds: 5
     admissionReviewVersions: [v1]
     sideEffects: None
-    timeoutSeconds: 5
     clientConfig:
       service:
         name: valkey-webhook
@@ -588,6 +588,30 @@ webhooks:
         expression: request.userInfo.username != "system:serviceaccount:valkey-operator:valkey-operator"
       - name: update-changes-the-spec
         expression: object.?spec != oldObject.?spec
+  # A malformed label or annotation is a 422 too. An update that keeps the spec may not depend on the webhook.
+  - name: metadata.valkey.gomomento.com
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: valkey-webhook
+        namespace: "valkey-operator"
+        port: 443
+        path: /schema
+    rules:
+      - apiGroups: [valkey.gomomento.com]
+        apiVersions: [v1alpha1]
+        operations: [UPDATE]
+        resources: [valkeyclusters]
+    matchConditions:
+      - name: not-the-operator
+        expression: request.userInfo.username != "system:serviceaccount:valkey-operator:valkey-operator"
+      - name: update-changes-only-metadata
+        expression: >-
+          object.?spec == oldObject.?spec &&
+          (object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -604,9 +628,9 @@ metadata:
 webhooks:
   - name: validate.valkey.gomomento.com
     failurePolicy: Fail
+    timeoutSeconds: 5
     admissionReviewVersions: [v1]
     sideEffects: None
-    timeoutSeconds: 5
     clientConfig:
       service:
         name: valkey-webhook
@@ -636,9 +660,9 @@ webhooks:
   # Only warns that a menu item is in use, so the deletion need not depend on it.
   - name: in-use.valkey.gomomento.com
     failurePolicy: Ignore
+    timeoutSeconds: 2
     admissionReviewVersions: [v1]
     sideEffects: None
-    timeoutSeconds: 5
     clientConfig:
       service:
         name: valkey-webhook

@@ -10,7 +10,6 @@ annotations:
 {{- define "valkey.webhookClient" -}}
 admissionReviewVersions: [v1]
 sideEffects: None
-timeoutSeconds: 5
 clientConfig:
   service:
     name: valkey-webhook
@@ -31,6 +30,7 @@ metadata:
 webhooks:
   - name: validate.valkey.gomomento.com
     failurePolicy: Fail
+    timeoutSeconds: 5
     {{- include "valkey.webhookClient" (list . "/validate") | nindent 4 }}
     rules:
       - apiGroups: [valkey.gomomento.com]
@@ -54,6 +54,7 @@ webhooks:
   # Only warns that a menu item is in use, so the deletion need not depend on it.
   - name: in-use.valkey.gomomento.com
     failurePolicy: Ignore
+    timeoutSeconds: 2
     {{- include "valkey.webhookClient" (list . "/validate") | nindent 4 }}
     rules:
       - apiGroups: [valkey.gomomento.com]
@@ -70,6 +71,7 @@ metadata:
 webhooks:
   - name: schema.valkey.gomomento.com
     failurePolicy: Fail
+    timeoutSeconds: 5
     {{- include "valkey.webhookClient" (list . "/schema") | nindent 4 }}
     rules:
       - apiGroups: [valkey.gomomento.com]
@@ -80,3 +82,19 @@ webhooks:
       {{- include "valkey.notTheOperator" . | nindent 6 }}
       - name: update-changes-the-spec
         expression: object.?spec != oldObject.?spec
+  # A malformed label or annotation is a 422 too. An update that keeps the spec may not depend on the webhook.
+  - name: metadata.valkey.gomomento.com
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    {{- include "valkey.webhookClient" (list . "/schema") | nindent 4 }}
+    rules:
+      - apiGroups: [valkey.gomomento.com]
+        apiVersions: [v1alpha1]
+        operations: [UPDATE]
+        resources: [valkeyclusters]
+    matchConditions:
+      {{- include "valkey.notTheOperator" . | nindent 6 }}
+      - name: update-changes-only-metadata
+        expression: >-
+          object.?spec == oldObject.?spec &&
+          (object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)
