@@ -1,0 +1,36 @@
+// Package engine knows what Valkey accepts. It holds a catalogue of each release's settings and commands,
+// judges values against it, and renders valkey.conf and users.acl so that a user's text stays text.
+// It does no I/O.
+package engine
+
+import "time"
+
+// How every server listens and when its peers give up on it.
+const (
+	Port        = 6379
+	BusPort     = 16379
+	NodeTimeout = 5 * time.Second
+)
+
+// The system users, and the prefix that no binding may use.
+const (
+	SystemUserPrefix = "_momento_"
+	OperatorUser     = SystemUserPrefix + "operator"
+	ReplicationUser  = SystemUserPrefix + "repl"
+)
+
+// DefaultUser is the user of a connection that has not authenticated.
+const DefaultUser = "default"
+
+// Where a pod keeps its files. Each Key is a file's name in the Dir before it.
+const (
+	DataDir   = "/var/lib/valkey"
+	NodesFile = DataDir + "/nodes.conf"
+	ConfigDir = "/etc/valkey/conf"
+	ConfigKey = "valkey.conf"
+	ACLDir    = "/etc/valkey/acl"
+	ACLKey    = "users.acl"
+	AuthDir   = "/etc/valkey/auth"
+	AuthKey   = "primaryauth.conf"
+	TLSDir    = "/etc/valkey/tls"
+)
