@@ -103,7 +103,7 @@ func (s Settings) change(wanted map[string]string) (SettingsChange, bool) {
 			}
 		}
 		if old, ok := inForce[name]; !ok || old != value || slices.Contains(s.Record.Unconfirmed, name) {
-			change.Set[name] = s.whole(name, value)
+			change.Set[name] = value
 		}
 		// The record holds only what differs from the start, and forgets a key that came and went.
 		if start, started := s.Started[name]; (started && start != value) || (!started && isWanted) {
@@ -120,16 +120,4 @@ func (s Settings) change(wanted map[string]string) (SettingsChange, bool) {
 		change.Done.Settings = recorded
 	}
 	return change, true
-}
-
-// whole returns a value that leaves nothing of the previous one. client-output-buffer-limit changes
-// only the classes that it names, so the defaults go first; the last mention of a class wins.
-func (s Settings) whole(name, value string) string {
-	if name != "client-output-buffer-limit" {
-		return value
-	}
-	if defaults, ok := engine.LiveDefault(name, s.Version); ok && defaults != value {
-		return defaults + " " + value
-	}
-	return value
 }

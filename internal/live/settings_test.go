@@ -25,7 +25,6 @@ func running(name string, primary bool) *Server {
 }
 
 func TestSettingsChange(t *testing.T) {
-	const bufferDefaults = "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60"
 	for name, test := range map[string]struct {
 		started, recorded values
 		unconfirmed       []string
@@ -42,12 +41,6 @@ func TestSettingsChange(t *testing.T) {
 		"reverted in doubt": {unconfirmed: []string{"timeout"}, set: values{"timeout": "0"}},
 		"of a later version": {
 			unconfirmed: []string{"tls-auto-reload-interval"},
-		},
-		"buffer limits do not add up": {
-			recorded: values{"client-output-buffer-limit": "normal 1 1 1"},
-			wanted:   values{"client-output-buffer-limit": "pubsub 2 2 2"},
-			set:      values{"client-output-buffer-limit": bufferDefaults + " pubsub 2 2 2"},
-			done:     values{"client-output-buffer-limit": "pubsub 2 2 2"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
