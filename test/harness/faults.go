@@ -1,0 +1,175 @@
+//go:build sandbox
+
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// ServerProcess finds the process of a pod's server.
+func ServerProcess(pod corev1.Pod) (*os.Process, error) { return findProcess(pod, "valkey-server") }
+
+// findProcess knows a pod's processes by its UID in their mounts, and passes over their forks.
+func findProcess(pod corev1.Pod, name string) (*os.Process, error) {
+	paths, err := filepath.Glob("/proc/[0-9]*")
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		pid := filepath.Base(path)
+		if procStatus(pid, "Name") != name || procStatus(procStatus(pid, "PPid"), "Name") == name {
+			continue
+		}
+		if mounts, err := os.ReadFile(path + "/mountinfo"); err == nil && strings.Contains(string(mounts), "/pods/"+string(pod.UID)+"/") {
+			number, err := strconv.Atoi(pid)
+			if err != nil {
+				return nil, err
+			}
+			return os.FindProcess(number)
+		}
+	}
+	return nil, fmt.Errorf("pod %s has no process %s", pod.Name, name)
+}
+
+// procStatus returns a field of a process's status, or nothing if the process has ended.
+func procStatus(pid, field string) string {
+	status, err := os.ReadFile("/proc/" + pid + "/status")
+	if err != nil {
+		return ""
+	}
+	for line := range strings.Lines(string(status)) {
+		if value, found := strings.CutPrefix(line, field+":"); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// undoable returns undo so that it runs once: when the test calls it, or else when the test ends.
+func (f *Fixture) undoable(undo func()) func() {
+	once := sync.OnceFunc(undo)
+	f.Cleanup(once)
+	return once
+}
+
+// Kill sends SIGKILL to a pod's server, and returns when it did so.
+func (f *Fixture) Kill(pod corev1.Pod) time.Time {
+	f.T.Helper()
+	process, err := ServerProcess(pod)
+	require.NoError(f.T, err)
+	require.NoError(f.T, process.Kill())
+	now := time.Now()
+	f.T.Logf("%s killed %s", now.Format(clock), pod.Name)
+	return now
+}
+
+// Freeze stops a pod's server with SIGSTOP, until thaw or the end of the test.
+func (f *Fixture) Freeze(pod corev1.Pod) (thaw func()) {
+	f.T.Helper()
+	process, err := ServerProcess(pod)
+	require.NoError(f.T, err)
+	require.NoError(f.T, process.Signal(syscall.SIGSTOP))
+	f.T.Logf("%s froze %s", time.Now().Format(clock), pod.Name)
+	return f.undoable(func() {
+		if err := process.Signal(syscall.SIGCONT); !errors.Is(err, os.ErrProcessDone) {
+			assert.NoError(f.T, err)
+		}
+	})
+}
+
+// DeletePod deletes a pod gracefully, without waiting.
+func (f *Fixture) DeletePod(pod corev1.Pod) {
+	f.T.Helper()
+	f.DeleteObject(&pod)
+	f.T.Logf("%s deleted pod %s", time.Now().Format(clock), pod.Name)
+}
+
+// Evict asks once for a pod's eviction. A disruption budget refuses with TooManyRequests.
+func (f *Fixture) Evict(pod corev1.Pod, dryRun bool) error {
+	eviction := &policyv1.Eviction{ObjectMeta: f.Meta(pod.Name)}
+	if dryRun {
+		eviction.DeleteOptions = &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}
+	}
+	return f.Clientset.PolicyV1().RESTClient().Post().AbsPath("/api/v1").
+		Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		MaxRetries(0).Body(eviction).Do(context.Background()).Error()
+}
+
+// Partition cuts a Kubernetes node and its pods off from everything, until heal or the end of the test.
+// Kubernetes notices up to 50 s later. Heal waits until the node takes pods again.
+func (f *Fixture) Partition(node string) (heal func()) {
+	f.T.Helper()
+	_, err := Run("", "ip", "link", "set", node, "down")
+	require.NoError(f.T, err)
+	f.T.Logf("%s partitioned %s", time.Now().Format(clock), node)
+	return f.undoable(func() {
+		_, err := Run("", "ip", "link", "set", node, "up")
+		assert.NoError(f.T, err)
+		f.T.Logf("%s reconnected %s", time.Now().Format(clock), node)
+		assert.NoError(f.T, Poll(Patience, All(f.NodeReady(node), f.webhookAnswers)))
+	})
+}
+
+// NodeReady holds when a Kubernetes node is ready and bears no taint from having been lost.
+func (f *Fixture) NodeReady(name string) Check {
+	return func() error {
+		var node corev1.Node
+		if err := f.Client.Get(context.Background(), client.ObjectKey{Name: name}, &node); err != nil {
+			return err
+		}
+		for _, taint := range node.Spec.Taints {
+			if taint.Key == corev1.TaintNodeUnreachable || taint.Key == corev1.TaintNodeNotReady {
+				return fmt.Errorf("%s is tainted %s", name, taint.Key)
+			}
+		}
+		for _, condition := range node.Status.Conditions {
+			if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
+				return nil
+			}
+		}
+		return fmt.Errorf("%s is not ready", name)
+	}
+}
+
+// Cordon marks a Kubernetes node unschedulable, until uncordon or the end of the test.
+func (f *Fixture) Cordon(name string) (uncordon func()) {
+	f.T.Helper()
+	require.NoError(f.T, f.setUnschedulable(name, true))
+	return f.undoable(func() { assert.NoError(f.T, f.setUnschedulable(name, false)) })
+}
+
+// Drain runs kubectl drain to its end, which also moves the operator and the webhook if they are there.
+// The node stays cordoned until uncordon or the end of the test.
+func (f *Fixture) Drain(node string) (uncordon func()) {
+	f.T.Helper()
+	uncordon = f.undoable(func() {
+		assert.NoError(f.T, f.setUnschedulable(node, false))
+		assert.NoError(f.T, Poll(Patience, f.webhookAnswers))
+	})
+	f.T.Logf("%s draining %s", time.Now().Format(clock), node)
+	if _, err := f.Kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout", Patience.String()); err != nil {
+		f.fail("%v", err)
+	}
+	return uncordon
+}
+
+func (f *Fixture) setUnschedulable(name string, unschedulable bool) error {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	return f.Patch(node, func() { node.Spec.Unschedulable = unschedulable })
+}

@@ -1,0 +1,171 @@
+//go:build sandbox
+
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// SlotCount is the number of hash slots in a cluster.
+const SlotCount = 16384
+
+// SlotRange is a run of slots, both ends included.
+type SlotRange struct{ First, Last int }
+
+// Member is one line of CLUSTER NODES.
+type Member struct {
+	ID, IP string
+	// Flags are such as myself, master, slave, fail? and handshake.
+	Flags []string
+	// PrimaryID is empty for a primary.
+	PrimaryID string
+	Slots     []SlotRange
+}
+
+// Is reports whether the member has a flag.
+func (m Member) Is(flag string) bool { return slices.Contains(m.Flags, flag) }
+
+// Owns reports whether the member serves a slot.
+func (m Member) Owns(slot int) bool {
+	return slices.ContainsFunc(m.Slots, func(r SlotRange) bool { return r.First <= slot && slot <= r.Last })
+}
+
+// Owned counts the member's slots.
+func (m Member) Owned() int {
+	count := 0
+	for _, r := range m.Slots {
+		count += r.Last - r.First + 1
+	}
+	return count
+}
+
+// SlotText writes the member's slots like 0-5460,9000.
+func (m Member) SlotText() string {
+	parts := make([]string, len(m.Slots))
+	for i, r := range m.Slots {
+		parts[i] = strconv.Itoa(r.First)
+		if r.Last != r.First {
+			parts[i] += "-" + strconv.Itoa(r.Last)
+		}
+	}
+	return strings.Join(parts, ",")
+}
+
+func (m Member) address() string { return net.JoinHostPort(m.IP, valkeyPort) }
+
+// View is one server's idea of its cluster, by node ID.
+type View []Member
+
+// Myself returns the server whose view this is.
+func (v View) Myself() Member {
+	for _, member := range v {
+		if member.Is("myself") {
+			return member
+		}
+	}
+	return Member{}
+}
+
+// Owner returns the member that serves a slot.
+func (v View) Owner(slot int) (Member, error) {
+	for _, member := range v {
+		if member.Owns(slot) {
+			return member, nil
+		}
+	}
+	return Member{}, fmt.Errorf("slot %d has no owner", slot)
+}
+
+// Ownership says who owns which slots, for comparison with another view.
+func (v View) Ownership() string {
+	var owners []string
+	for _, member := range v {
+		if len(member.Slots) > 0 {
+			owners = append(owners, fmt.Sprintf("%.8s=%s", member.ID, member.SlotText()))
+		}
+	}
+	return strings.Join(owners, " ")
+}
+
+func (v View) replicasOf(primary Member) []Member {
+	return slices.DeleteFunc(slices.Clone(v), func(member Member) bool { return member.PrimaryID != primary.ID })
+}
+
+// parseView takes the asked server's address, because one that has met nobody does not know it.
+func parseView(text, ownIP string) (View, error) {
+	var view View
+	for line := range strings.Lines(text) {
+		fields := strings.Fields(line)
+		if len(fields) < 8 {
+			return nil, fmt.Errorf("CLUSTER NODES has a short line: %q", line)
+		}
+		member := Member{ID: fields[0], Flags: strings.Split(fields[2], ","), PrimaryID: strings.TrimPrefix(fields[3], "-")}
+		endpoint, _, _ := strings.Cut(fields[1], "@")
+		member.IP = endpoint[:max(0, strings.LastIndex(endpoint, ":"))]
+		if member.Is("myself") {
+			member.IP = ownIP
+		}
+		for _, slots := range fields[8:] {
+			if strings.HasPrefix(slots, "[") {
+				continue
+			}
+			from, to, _ := strings.Cut(slots, "-")
+			first, firstErr := strconv.Atoi(from)
+			last, lastErr := strconv.Atoi(cmp.Or(to, from))
+			if err := errors.Join(firstErr, lastErr); err != nil {
+				return nil, fmt.Errorf("CLUSTER NODES line %q: %w", line, err)
+			}
+			member.Slots = append(member.Slots, SlotRange{first, last})
+		}
+		view = append(view, member)
+	}
+	slices.SortFunc(view, func(a, b Member) int { return strings.Compare(a.ID, b.ID) })
+	return view, nil
+}
+
+// ownerView asks servers in random order, as a client would, until one knows who owns slot.
+func (f *Fixture) ownerView(slot int, timeout time.Duration) (View, error) {
+	pods := slices.DeleteFunc(f.Pods(), func(pod corev1.Pod) bool { return !IsRunning(pod) })
+	err := errors.New("no pod runs")
+	for _, i := range rand.Perm(len(pods)) {
+		var text string
+		var view View
+		if text, err = f.do(Address(pods[i]), timeout, "CLUSTER", "NODES").Text(); err != nil {
+			continue
+		}
+		if view, err = parseView(text, pods[i].Status.PodIP); err != nil {
+			continue
+		}
+		if _, err = view.Owner(slot); err == nil {
+			return view, nil
+		}
+	}
+	return nil, err
+}
+
+// Slot returns a key's hash slot.
+func Slot(key string) int {
+	if _, rest, opened := strings.Cut(key, "{"); opened {
+		if tag, _, closed := strings.Cut(rest, "}"); closed && tag != "" {
+			key = tag
+		}
+	}
+	var crc uint16 // CRC-16/XMODEM
+	for _, b := range []byte(key) {
+		crc ^= uint16(b) << 8
+		for range 8 {
+			crc = crc<<1 ^ (crc>>15)*0x1021
+		}
+	}
+	return int(crc) % SlotCount
+}

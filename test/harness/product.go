@@ -1,0 +1,220 @@
+//go:build sandbox
+
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Where the shipped manifests install the product.
+const (
+	ProductNamespace   = "valkey-operator"
+	OperatorDeployment = "valkey-operator"
+	WebhookDeployment  = "valkey-webhook"
+	operatorLease      = "valkey-operator"
+)
+
+// operatorPods looks in every namespace, since the chart can be installed anywhere.
+func (s *Sandbox) operatorPods() ([]corev1.Pod, error) {
+	var pods corev1.PodList
+	err := s.Cache.List(context.Background(), &pods, client.MatchingLabels{"app": OperatorDeployment})
+	return pods.Items, err
+}
+
+// Operator waits until exactly one operator runs, and returns its pod and process.
+func (f *Fixture) Operator() (pod corev1.Pod, process *os.Process) {
+	f.T.Helper()
+	f.Eventually("one running operator", func() error {
+		pods, err := f.operatorPods()
+		if err != nil {
+			return err
+		}
+		if len(pods) != 1 || !IsRunning(pods[0]) || pods[0].DeletionTimestamp != nil {
+			return fmt.Errorf("the operator's pods are %v", Names(pods))
+		}
+		pod = pods[0]
+		process, err = findProcess(pod, "operator")
+		return err
+	})
+	return pod, process
+}
+
+// KillOperator sends SIGKILL to the operator, and returns without waiting for the next one. It then
+// deletes the pod and the dead leader's lease, which spares a test the kubelet's growing back-off and the
+// lease's expiry.
+func (f *Fixture) KillOperator() {
+	f.T.Helper()
+	pod, process := f.Operator()
+	f.KillOperatorProcess(pod, process)
+}
+
+// KillOperatorProcess is KillOperator for a test that called Operator ahead, to hit a short moment.
+func (f *Fixture) KillOperatorProcess(pod corev1.Pod, process *os.Process) {
+	f.T.Helper()
+	// Stopped, it does nothing more, and the kubelet does not restart it while its log is saved.
+	require.NoError(f.T, process.Signal(syscall.SIGSTOP))
+	f.T.Logf("%s killed the operator", time.Now().Format(clock))
+	f.saveLog(pod)
+	require.NoError(f.T, process.Kill())
+	f.DeleteObject(&pod, client.GracePeriodSeconds(0))
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: operatorLease}}
+	require.NoError(f.T, client.IgnoreNotFound(f.Client.Delete(context.Background(), lease)))
+}
+
+// Leader returns the holder of the operator's lease, which is empty if there is none.
+func (f *Fixture) Leader() (string, error) {
+	var lease coordinationv1.Lease
+	err := f.Client.Get(context.Background(), client.ObjectKey{Namespace: ProductNamespace, Name: operatorLease}, &lease)
+	return ptr.Deref(lease.Spec.HolderIdentity, ""), client.IgnoreNotFound(err)
+}
+
+// NewLeader holds once another process than at this call holds the operator's lease.
+func (f *Fixture) NewLeader() Check {
+	f.T.Helper()
+	before, err := f.Leader()
+	require.NoError(f.T, err)
+	return func() error {
+		leader, err := f.Leader()
+		if err == nil && (leader == "" || leader == before) {
+			err = fmt.Errorf("the lease is held by %q", leader)
+		}
+		return err
+	}
+}
+
+// IsolateOperator drops the operator's packets to every Valkey server, until reconnect or the end of
+// the test. The operator still reaches Kubernetes, and everyone else the servers.
+func (f *Fixture) IsolateOperator() (reconnect func()) {
+	f.T.Helper()
+	_, process := f.Operator()
+	firewall := func(verb string) error {
+		_, err := Run("", "nsenter", "--target", strconv.Itoa(process.Pid), "--net",
+			"iptables", verb, "OUTPUT", "--protocol", "tcp", "--dport", valkeyPort, "--jump", "DROP")
+		return err
+	}
+	require.NoError(f.T, firewall("--insert"))
+	f.T.Logf("%s cut the operator off", time.Now().Format(clock))
+	return f.undoable(func() { assert.NoError(f.T, firewall("--delete"), "the operator must outlive being cut off") })
+}
+
+// StopOperator scales the operator to zero, until restart or the end of the test.
+func (f *Fixture) StopOperator() (restart func()) {
+	f.T.Helper()
+	pod, _ := f.Operator()
+	f.saveLog(pod)
+	return f.scaleToZero(OperatorDeployment, f.NewLeader())
+}
+
+// StopWebhook scales the webhook to zero, until restart or the end of the test.
+func (f *Fixture) StopWebhook() (restart func()) {
+	f.T.Helper()
+	return f.scaleToZero(WebhookDeployment, f.webhookAnswers)
+}
+
+// ProductPods returns the pods of OperatorDeployment or WebhookDeployment, from the cache.
+func (f *Fixture) ProductPods(name string) ([]corev1.Pod, error) {
+	ctx := context.Background()
+	var deployment appsv1.Deployment
+	if err := f.Client.Get(ctx, client.ObjectKey{Namespace: ProductNamespace, Name: name}, &deployment); err != nil {
+		return nil, err
+	}
+	var pods corev1.PodList
+	err := f.Cache.List(ctx, &pods, client.InNamespace(ProductNamespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels))
+	return pods.Items, err
+}
+
+func (f *Fixture) scaleToZero(name string, works Check) (restart func()) {
+	f.T.Helper()
+	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: ProductNamespace, Name: name}}
+	var replicas *int32
+	require.NoError(f.T, f.Patch(deployment, func() { replicas, deployment.Spec.Replicas = deployment.Spec.Replicas, ptr.To[int32](0) }))
+	restart = f.undoable(func() {
+		assert.NoError(f.T, f.Patch(deployment, func() { deployment.Spec.Replicas = replicas }))
+		assert.NoError(f.T, Poll(Patience, works), "restarting %s", name)
+	})
+	f.Eventually(name+" to stop", func() error {
+		pods, err := f.ProductPods(name)
+		if err == nil && len(pods) > 0 {
+			err = fmt.Errorf("%v remain", Names(pods))
+		}
+		return err
+	})
+	return restart
+}
+
+// webhookAnswers holds when all the webhook's pods are ready and a request gets through.
+func (f *Fixture) webhookAnswers() error {
+	pods, err := f.ProductPods(WebhookDeployment)
+	if err != nil {
+		return err
+	}
+	for _, pod := range pods {
+		if !IsReady(pod) {
+			return fmt.Errorf("pod %s is not ready", pod.Name)
+		}
+	}
+	return f.DryRun()
+}
+
+// DryRun sends one sound object through admission, and stores nothing.
+func (f *Fixture) DryRun() error {
+	image := f.NewImage()
+	image.Name += "-dry-run"
+	return f.Client.Create(context.Background(), image, client.DryRunAll)
+}
+
+// pastLogs holds the logs of operator pods that tests have removed.
+var pastLogs struct {
+	sync.Mutex
+	text []byte
+}
+
+func (s *Sandbox) saveLog(pod corev1.Pod) {
+	text, err := s.podLog(pod, corev1.PodLogOptions{})
+	if err != nil {
+		return // only a diagnosis would miss it
+	}
+	pastLogs.Lock()
+	defer pastLogs.Unlock()
+	pastLogs.text = append(pastLogs.text, text...)
+}
+
+// OperatorLog returns what the running operator, its last crashed container and those that tests have
+// killed or stopped wrote.
+func (s *Sandbox) OperatorLog() (string, error) {
+	pastLogs.Lock()
+	log := string(pastLogs.text)
+	pastLogs.Unlock()
+	pods, err := s.operatorPods()
+	for _, pod := range pods {
+		if statuses := pod.Status.ContainerStatuses; len(statuses) > 0 && statuses[0].LastTerminationState.Terminated != nil {
+			text, previousErr := s.podLog(pod, corev1.PodLogOptions{Previous: true})
+			log, err = log+string(text), errors.Join(err, previousErr)
+		}
+		text, currentErr := s.podLog(pod, corev1.PodLogOptions{})
+		log, err = log+string(text), errors.Join(err, currentErr)
+	}
+	return log, err
+}
+
+func (s *Sandbox) podLog(pod corev1.Pod, options corev1.PodLogOptions) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	return s.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).DoRaw(ctx)
+}
