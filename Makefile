@@ -65,7 +65,7 @@ down: ## Stop the sandbox and delete its state
 	@if [ -d .sandbox ]; then { [ -x bin/sandbox ] || $(MAKE) --no-print-directory sandbox; } && bin/sandbox down; fi
 
 e2e: up ## Run the scenarios in the sandbox; RUN=regexp picks some
-	$(SANDBOX_TEST) -timeout 45m -run '$(value RUN)' ./e2e
+	$(SANDBOX_TEST) -timeout 45m -parallel 4 -run '$(value RUN)' ./e2e
 
 chaos: up ## Inject seeded faults for DURATION (2m); SEED=n repeats a run
 	$(SANDBOX_TEST) -timeout 0 ./chaos -args -duration=$(DURATION) $(if $(SEED),-seed=$(SEED))

@@ -52,7 +52,9 @@ func (s sandbox) deploy() error {
 		return err
 	}
 	fmt.Println("==> Waiting for the operator and the webhook")
-	if err := kubectl("rollout", "status", "deployment", productNamespace, "--timeout="+patience.String()); err != nil {
+	// Asked repeatedly, since a Deployment that an earlier build left past its deadline fails at once until it recovers.
+	rolledOut := func() error { return kubectl("rollout", "status", "deployment", productNamespace, "--timeout=30s") }
+	if err := await("the Deployments", rolledOut); err != nil {
 		pods, _ := output("kubectl", "get", "pods", productNamespace) // only to explain the first error
 		return fmt.Errorf("%w\n%s", err, pods)
 	}
