@@ -1,0 +1,99 @@
+// Package intent decides what the operator works toward. Admission can be bypassed, and it admits
+// conflicts on purpose, so the rules run again here. A broken rule holds back only the offending
+// change: the rest of the spec, and repair, go on from what was last accepted.
+package intent
+
+import (
+	"slices"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/menu"
+	"github.com/valkeyoperator/valkey-operator/internal/validation"
+)
+
+// Input is a cluster, with its last accepted state in Status.Accepted, and its surroundings.
+type Input struct {
+	Cluster         *v1alpha1.ValkeyCluster
+	Menu            menu.Source
+	NamespaceLabels map[string]string
+	// PreviousUsers is engine.UserLines of the ACL file that the servers have.
+	PreviousUsers map[string]string
+}
+
+// Intent is the outcome. It shares no memory with the Input.
+type Intent struct {
+	// Accepted is nil while nothing can be built.
+	Accepted *v1alpha1.Accepted
+	// Users holds each user's line of the ACL file.
+	Users map[string]string
+	// ShutDefault is true if there is any binding, even one that has no line.
+	ShutDefault bool
+	// Faults say what is held back and why, in admission's words.
+	Faults []string
+	// Warnings are worth repeating in status, as GitOps tools hide admission's.
+	Warnings []string
+	// MenuBroken is true when a config, image or role is missing or faulty. Accepted then keeps the
+	// previous config, shape and placement.
+	MenuBroken bool
+}
+
+// decision is one run of Decide.
+type decision struct {
+	Input
+	audit    *validation.Audit
+	previous *v1alpha1.Accepted
+	faults   []string
+}
+
+// Decide returns what the operator should work toward. Fed its own result, it returns the same again.
+func Decide(input Input) Intent {
+	d := &decision{Input: input, audit: validation.NewAudit(input.Menu), previous: input.Cluster.Status.Accepted}
+
+	spec := d.wantedOn(d.Cluster.Spec.ConfigRef)
+	menuBroken := d.isMenuBroken(spec.ConfigRef)
+	if menuBroken && d.previous != nil {
+		// Pods cannot be added or moved on a guess, and the policy that would judge it may be the missing part.
+		for _, part := range []part{configRef, shards, replicas, placement} {
+			part.restore(&spec, &d.previous.Spec)
+		}
+	}
+	isBuildable, warnings := d.holdBackFaultyFields(&spec)
+	if spec.ConfigRef != d.Cluster.Spec.ConfigRef && !menuBroken {
+		if menuBroken = d.isMenuBroken(spec.ConfigRef); menuBroken {
+			for _, part := range []part{shards, replicas, placement} {
+				part.restore(&spec, &d.previous.Spec)
+			}
+		}
+	}
+
+	verdict := d.audit.Config(spec.ConfigRef)
+	config := verdict.Resolved.Config
+	if menuBroken && d.previous != nil {
+		config = d.previous.Config
+	}
+	users := d.decideUsers(verdict.Resolved, config.Image)
+
+	result := Intent{
+		Users:       users.lines,
+		ShutDefault: users.shutDefault,
+		Faults:      validation.Distinct(d.faults),
+		Warnings:    slices.Concat(warnings, verdict.Warnings),
+		MenuBroken:  menuBroken,
+	}
+	if d.previous != nil || isBuildable && !menuBroken && !users.hasConflict {
+		result.Accepted = (&v1alpha1.Accepted{Spec: spec, Config: config, ConfigUsers: users.fromConfig}).DeepCopy()
+	}
+	return result
+}
+
+// isMenuBroken records what is wrong with the named config and with the roles of the cluster's own users.
+func (d *decision) isMenuBroken(configName string) bool {
+	verdict := d.audit.Config(configName)
+	problems := verdict.Problems()
+	for _, binding := range d.Cluster.Spec.ACL {
+		missing, faults := d.audit.RoleProblems(binding, validation.ReleaseOf(verdict.Resolved.Version))
+		problems = append(append(problems, missing...), faults...)
+	}
+	d.faults = append(d.faults, problems...)
+	return len(problems) > 0
+}

@@ -1,0 +1,140 @@
+package menu
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
+)
+
+// Resolved is a config with everything that it inherits. It shares memory with the Source, so it is read-only.
+type Resolved struct {
+	Config v1alpha1.ResolvedConfig
+	ACL    []v1alpha1.ACLBinding
+	Policy v1alpha1.Policy
+	// Chain names the configs that were merged, nearest first.
+	Chain []string
+	// Complete is true when the chain was followed to its end, even if the image is missing.
+	Complete bool
+	// ImageRef names the ValkeyImage, and Version is the version that it declares.
+	ImageRef string
+	Version  string
+	From     Origins
+}
+
+// Origins names the config that supplied each inherited part.
+type Origins struct {
+	ImageRef string
+	Memory   string
+	ACL      string
+	// Settings is keyed by canonical name.
+	Settings map[string]SettingOrigin
+}
+
+// SettingOrigin is a config and the key under which it wrote a setting.
+type SettingOrigin struct {
+	Config string
+	Key    string
+}
+
+// Resolve merges the named config with its bases and looks up its image. With an error, which is a
+// NotFoundError, a NoImageError or ErrTooDeep, it still returns what it had merged so far.
+func Resolve(source Source, configName string) (Resolved, error) {
+	var resolved Resolved
+	for name := configName; ; {
+		if len(resolved.Chain) == MaxChain || slices.Contains(resolved.Chain, name) {
+			return resolved, ErrTooDeep
+		}
+		config := source.Config(name)
+		if config == nil {
+			return resolved, NotFoundError{Reference: ConfigRef(name)}
+		}
+		resolved.inherit(config)
+		if name = config.Spec.BaseRef; name == "" {
+			break
+		}
+	}
+	resolved.Complete = true
+
+	if resolved.ImageRef == "" {
+		return resolved, NoImageError{Config: configName}
+	}
+	image := source.Image(resolved.ImageRef)
+	if image == nil {
+		return resolved, NotFoundError{Reference: ImageRef(resolved.ImageRef)}
+	}
+	resolved.Config.Image = image.Spec.Repository + ":" + image.Spec.Tag
+	resolved.Config.PullSecrets = image.Spec.PullSecrets
+	resolved.Version = image.Spec.Version
+	return resolved, nil
+}
+
+// inherit takes from config whatever no nearer config has set.
+func (r *Resolved) inherit(config *v1alpha1.ValkeyConfig) {
+	spec := &config.Spec
+	r.Chain = append(r.Chain, config.Name)
+	if r.ImageRef == "" && spec.ImageRef != "" {
+		r.ImageRef, r.From.ImageRef = spec.ImageRef, config.Name
+	}
+	if r.ACL == nil && spec.ACL != nil {
+		r.ACL, r.From.ACL = spec.ACL, config.Name
+	}
+	if resources := spec.Resources; resources != nil {
+		if r.Config.CPU == "" && resources.CPU != nil {
+			r.Config.CPU, _ = resources.CPU.Text()
+		}
+		if r.Config.Memory == "" && resources.Memory != nil {
+			r.Config.Memory, _ = resources.Memory.Text()
+			r.From.Memory = config.Name
+		}
+	}
+	r.inheritSettings(config)
+	if spec.Pod != nil {
+		r.inheritPod(spec.Pod)
+	}
+	if spec.Policy != nil {
+		r.inheritPolicy(spec.Policy)
+	}
+}
+
+func (r *Resolved) inheritSettings(config *v1alpha1.ValkeyConfig) {
+	// Sorted, so that two spellings in one config resolve the same way every time.
+	for _, key := range slices.Sorted(maps.Keys(config.Spec.Valkey)) {
+		name := engine.CanonicalName(key)
+		value, isScalar := config.Spec.Valkey[key].Text()
+		if _, isSet := r.Config.Settings[name]; isSet || !isScalar || engine.IsForced(name) {
+			continue
+		}
+		if r.Config.Settings == nil {
+			r.Config.Settings, r.From.Settings = map[string]string{}, map[string]SettingOrigin{}
+		}
+		r.Config.Settings[name] = value
+		r.From.Settings[name] = SettingOrigin{Config: config.Name, Key: key}
+	}
+}
+
+func (r *Resolved) inheritPod(base *v1alpha1.PodOptions) {
+	if r.Config.Pod == nil {
+		r.Config.Pod = &v1alpha1.PodOptions{}
+	}
+	pod := r.Config.Pod
+	if pod.Tolerations == nil {
+		pod.Tolerations = base.Tolerations
+	}
+	pod.PriorityClassName = cmp.Or(pod.PriorityClassName, base.PriorityClassName)
+	pod.ServiceAccountName = cmp.Or(pod.ServiceAccountName, base.ServiceAccountName)
+	pod.TerminationGracePeriodSeconds = cmp.Or(pod.TerminationGracePeriodSeconds, base.TerminationGracePeriodSeconds)
+	pod.SecurityContext = cmp.Or(pod.SecurityContext, base.SecurityContext)
+}
+
+func (r *Resolved) inheritPolicy(base *v1alpha1.Policy) {
+	policy := &r.Policy
+	policy.NamespaceSelector = cmp.Or(policy.NamespaceSelector, base.NamespaceSelector)
+	policy.MaxShards = cmp.Or(policy.MaxShards, base.MaxShards)
+	policy.MaxReplicasPerShard = cmp.Or(policy.MaxReplicasPerShard, base.MaxReplicasPerShard)
+	if policy.ClusterIssuers == nil {
+		policy.ClusterIssuers = base.ClusterIssuers
+	}
+}

@@ -1,0 +1,163 @@
+package validation
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/menu"
+)
+
+const defaultUser = "default"
+
+// Impact says, in notices, what a change of the menu and of a cluster together will do to that cluster.
+func Impact(before, after menu.Source, old, cluster *v1alpha1.ValkeyCluster) Findings {
+	r := &report{}
+	if old != nil {
+		clusterImpact(r, NewAudit(before), NewAudit(after), old, cluster)
+	}
+	return r.findings()
+}
+
+func clusterImpact(r *report, before, after *Audit, old, cluster *v1alpha1.ValkeyCluster) {
+	was, is := &old.Spec, &cluster.Spec
+	earlier := len(r.entries)
+
+	switch added := is.Shards - was.Shards; {
+	case added > 0:
+		r.notice(shardsPath, "adds "+count(added, "shard")+" and moves slots to even them out")
+	case added < 0:
+		r.notice(shardsPath, "drains and removes "+count(-added, "shard"))
+	}
+	keptShards := int64(min(was.Shards, is.Shards))
+	switch added := int64(is.ReplicasPerShard) - int64(was.ReplicasPerShard); {
+	case added > 0:
+		r.notice(replicasPath, "adds "+count(added*keptShards, "replica"))
+	case added < 0:
+		r.notice(replicasPath, "retires "+count(-added*keptShards, "replica"))
+	}
+
+	change := menuChange(before, after, old, cluster)
+	var noConfig v1alpha1.ResolvedConfig
+	switch {
+	case change == menu.ReplacesPods, menu.Revision(noConfig, was.Placement) != menu.Revision(noConfig, is.Placement):
+		pods := keptShards * (int64(min(was.ReplicasPerShard, is.ReplicasPerShard)) + 1)
+		r.notice(specPath, "replaces "+count(pods, "pod")+", one shard at a time")
+	case change == menu.AppliesLive, !equality.Semantic.DeepEqual(liveFields(was), liveFields(is)):
+		r.notice(specPath, "applies live")
+	}
+	if zoneSpread(was) != zoneSpread(is) {
+		r.notice(placementPath.Child("zoneSpread"), "reaches future pods only")
+	}
+	if is.Paused && len(r.entries) > earlier {
+		r.notice(specPath.Child("paused"), "the change waits until the cluster is no longer paused")
+	}
+}
+
+func liveFields(spec *v1alpha1.ValkeyClusterSpec) v1alpha1.ValkeyClusterSpec {
+	live := v1alpha1.ValkeyClusterSpec{
+		ACL: spec.ACL, TLS: spec.TLS, PodAnnotations: spec.PodAnnotations, PodLabels: spec.PodLabels, Service: spec.Service,
+	}
+	if live.Service == nil {
+		live.Service = &v1alpha1.ServiceMetadata{}
+	}
+	return live
+}
+
+func zoneSpread(spec *v1alpha1.ValkeyClusterSpec) v1alpha1.ZoneSpread {
+	if spec.Placement == nil {
+		return ""
+	}
+	return spec.Placement.ZoneSpread
+}
+
+// menuChange says what the menu's part in a change requires of one cluster. It promises nothing when
+// either side does not resolve, or when the operator will hold the change back.
+func menuChange(before, after *Audit, old, cluster *v1alpha1.ValkeyCluster) menu.Change {
+	if before == after && old.Spec.ConfigRef == cluster.Spec.ConfigRef {
+		return menu.NoChange
+	}
+	return max(configChange(before, after, old.Spec.ConfigRef, cluster.Spec.ConfigRef), rolesChange(before, after, cluster.Spec.ACL))
+}
+
+func configChange(before, after *Audit, oldName, name string) menu.Change {
+	was, is := before.resolve(oldName), after.resolve(name)
+	if was.err != nil || !after.Config(name).Usable() {
+		return menu.NoChange
+	}
+	return max(menu.Compare(was.Resolved, is.Resolved), rolesChange(before, after, is.ACL))
+}
+
+func rolesChange(before, after *Audit, bindings []v1alpha1.ACLBinding) menu.Change {
+	for _, binding := range bindings {
+		for _, permission := range binding.Permissions {
+			was, is := before.source.Role(permission.RoleRef), after.source.Role(permission.RoleRef)
+			if was != is && was != nil && is != nil && !equality.Semantic.DeepEqual(was.Spec, is.Spec) {
+				return menu.AppliesLive
+			}
+		}
+	}
+	return menu.NoChange
+}
+
+// itemImpact says what an update of a menu item does to the clusters that it reaches.
+func itemImpact(r *report, world World, request Request, after *Audit, reach reach) {
+	before := NewAudit(overlay{Source: world, item: request.Old})
+	byConfig := map[string]menu.Change{}
+	changes := map[menu.Change]int{}
+	shut, overPolicy := 0, 0
+	for _, cluster := range reach.clusters {
+		name := cluster.Spec.ConfigRef
+		if _, isKnown := byConfig[name]; !isKnown {
+			byConfig[name] = configChange(before, after, name, name)
+		}
+		changes[max(byConfig[name], rolesChange(before, after, cluster.Spec.ACL))]++
+		if !before.hasUsers(cluster) && after.shutsDefault(cluster) {
+			shut++
+		}
+		if after.policyBreaches(world, cluster) > before.policyBreaches(world, cluster) {
+			overPolicy++
+		}
+	}
+
+	config, _ := request.New.(*v1alpha1.ValkeyConfig)
+	ownOrInherited := func(isOwn bool, path *field.Path) *field.Path {
+		if isOwn {
+			return path
+		}
+		return baseRefPath
+	}
+	if shut > 0 && config != nil {
+		r.warn(RuleDefaultShut, ownOrInherited(config.Spec.ACL != nil, aclPath),
+			fmt.Sprintf("shuts the default user of %s; clients without a password are cut off", count(shut, "cluster")))
+	}
+	if overPolicy > 0 && config != nil {
+		r.warn(RulePolicy, ownOrInherited(config.Spec.Policy != nil, policyPath),
+			fmt.Sprintf("leaves %s outside the policy; what already runs keeps running", count(overPolicy, "cluster")))
+	}
+	if n := changes[menu.ReplacesPods]; n > 0 {
+		r.notice(specPath, "rolls "+count(n, "cluster"))
+	}
+	if n := changes[menu.AppliesLive]; n > 0 {
+		r.notice(specPath, "applies live to "+count(n, "cluster"))
+	}
+}
+
+func (a *Audit) policyBreaches(world World, cluster *v1alpha1.ValkeyCluster) int {
+	r := &report{}
+	checkPolicy(r, a.resolve(cluster.Spec.ConfigRef).Resolved, namespaceOf(world, cluster), cluster)
+	return len(r.findings().Faults())
+}
+
+func (a *Audit) hasUsers(cluster *v1alpha1.ValkeyCluster) bool {
+	return len(cluster.Spec.ACL) > 0 || len(a.resolve(cluster.Spec.ConfigRef).ACL) > 0
+}
+
+func (a *Audit) shutsDefault(cluster *v1alpha1.ValkeyCluster) bool {
+	isDefault := func(binding v1alpha1.ACLBinding) bool { return binding.Username == defaultUser }
+	return a.hasUsers(cluster) &&
+		!slices.ContainsFunc(cluster.Spec.ACL, isDefault) && !slices.ContainsFunc(a.resolve(cluster.Spec.ConfigRef).ACL, isDefault)
+}

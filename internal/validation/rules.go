@@ -1,0 +1,64 @@
+package validation
+
+// Rule identifies a rule in metrics, in the output of `webhook check` and in docs/rules.md.
+type Rule string
+
+// Rules that refuse.
+const (
+	RuleClusterName        Rule = "cluster-name"
+	RuleClusterSize        Rule = "cluster-size"
+	RuleReservedPrefix     Rule = "reserved-prefix"
+	RuleLabelSyntax        Rule = "label-syntax"
+	RuleAnnotationSyntax   Rule = "annotation-syntax"
+	RuleAnnotationSize     Rule = "annotation-size"
+	RuleSpecialAnnotation  Rule = "special-annotation"
+	RuleReferenceSyntax    Rule = "reference-syntax"
+	RuleOperatorSecret     Rule = "operator-secret"
+	RuleTLSFixed           Rule = "tls-fixed"
+	RulePolicy             Rule = "policy"
+	RuleDeletionProtection Rule = "deletion-protection"
+	RuleNodeWriter         Rule = "node-writer"
+	RuleNodeFixed          Rule = "node-fixed"
+	RuleSettingName        Rule = "setting-name"
+	RuleSettingValue       Rule = "setting-value"
+	RuleSettingTwice       Rule = "setting-twice"
+	RuleSettingUndermines  Rule = "setting-undermines"
+	RuleQuantity           Rule = "quantity"
+	RuleMaxmemoryLimit     Rule = "maxmemory-limit"
+	RuleBaseLoop           Rule = "base-loop"
+	RulePodOptions         Rule = "pod-options"
+	RuleImageReference     Rule = "image-reference"
+	RuleImageVersion       Rule = "image-version"
+	RuleRoleName           Rule = "role-name"
+	RuleUsername           Rule = "username"
+	RuleDuplicateUser      Rule = "duplicate-user"
+	RulePasswordHash       Rule = "password-hash"
+	RulePattern            Rule = "pattern"
+)
+
+// Rules that only ever warn or inform.
+const (
+	RuleMissingReference  Rule = "missing-reference"
+	RuleFaultyReference   Rule = "faulty-reference"
+	RuleNoImage           Rule = "no-image"
+	RuleVersionLacks      Rule = "version-lacks"
+	RuleInUse             Rule = "in-use"
+	RuleSettingForced     Rule = "setting-forced"
+	RuleNoReplicas        Rule = "no-replicas"
+	RuleMaxmemoryHeadroom Rule = "maxmemory-headroom"
+	RuleLatestTag         Rule = "latest-tag"
+	RuleSlotMigration     Rule = "slot-migration"
+	RuleDefaultShut       Rule = "default-shut"
+	RuleLabelOverridden   Rule = "label-overridden"
+	RuleImpact            Rule = "impact"
+)
+
+// forbids tells a rule about what may be done from one about what is well-formed.
+func (r Rule) forbids() bool {
+	switch r {
+	case RuleReservedPrefix, RuleTLSFixed, RulePolicy, RuleDeletionProtection, RuleNodeWriter, RuleNodeFixed, RuleSettingUndermines:
+		return true
+	default:
+		return false
+	}
+}

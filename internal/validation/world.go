@@ -1,0 +1,175 @@
+package validation
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/menu"
+)
+
+// World is what is known of the other objects. Results are read-only and in any order.
+type World interface {
+	menu.Source
+	// ConfigsUsing returns the configs whose menu.References hold item.
+	ConfigsUsing(item menu.Reference) []*v1alpha1.ValkeyConfig
+	// ClustersUsing returns the clusters whose menu.References hold item.
+	ClustersUsing(item menu.Reference) []*v1alpha1.ValkeyCluster
+	// Namespace reports false for a namespace that is not known.
+	Namespace(name string) (Namespace, bool)
+}
+
+// Namespace is what the rules need to know of one.
+type Namespace struct {
+	Labels      map[string]string
+	Terminating bool
+}
+
+// namespaceOf returns nil if the cluster's namespace is not known.
+func namespaceOf(world World, cluster *v1alpha1.ValkeyCluster) *Namespace {
+	if namespace, ok := world.Namespace(cluster.Namespace); ok {
+		return &namespace
+	}
+	return nil
+}
+
+// Snapshot is a World that is held in memory.
+type Snapshot struct {
+	images        map[string]*v1alpha1.ValkeyImage
+	configs       map[string]*v1alpha1.ValkeyConfig
+	roles         map[string]*v1alpha1.ValkeyRole
+	namespaces    map[string]Namespace
+	configsUsing  map[menu.Reference][]*v1alpha1.ValkeyConfig
+	clustersUsing map[menu.Reference][]*v1alpha1.ValkeyCluster
+}
+
+// NewSnapshot indexes menu items, clusters and namespaces, and ignores other kinds. Of two objects with
+// one name the later counts, as it would when applied.
+func NewSnapshot(objects ...runtime.Object) *Snapshot {
+	s := &Snapshot{
+		images:        map[string]*v1alpha1.ValkeyImage{},
+		configs:       map[string]*v1alpha1.ValkeyConfig{},
+		roles:         map[string]*v1alpha1.ValkeyRole{},
+		namespaces:    map[string]Namespace{},
+		configsUsing:  map[menu.Reference][]*v1alpha1.ValkeyConfig{},
+		clustersUsing: map[menu.Reference][]*v1alpha1.ValkeyCluster{},
+	}
+	clusters := map[types.NamespacedName]*v1alpha1.ValkeyCluster{}
+	for _, object := range objects {
+		switch object := object.(type) {
+		case *v1alpha1.ValkeyImage:
+			s.images[object.Name] = object
+		case *v1alpha1.ValkeyConfig:
+			s.configs[object.Name] = object
+		case *v1alpha1.ValkeyRole:
+			s.roles[object.Name] = object
+		case *v1alpha1.ValkeyCluster:
+			clusters[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}] = object
+		case *corev1.Namespace:
+			s.namespaces[object.Name] = Namespace{Labels: object.Labels, Terminating: object.DeletionTimestamp != nil}
+		}
+	}
+	for _, config := range s.configs {
+		for _, item := range menu.References(config) {
+			s.configsUsing[item] = append(s.configsUsing[item], config)
+		}
+	}
+	for _, cluster := range clusters {
+		for _, item := range menu.References(cluster) {
+			s.clustersUsing[item] = append(s.clustersUsing[item], cluster)
+		}
+	}
+	return s
+}
+
+// Image implements World.
+func (s *Snapshot) Image(name string) *v1alpha1.ValkeyImage { return s.images[name] }
+
+// Config implements World.
+func (s *Snapshot) Config(name string) *v1alpha1.ValkeyConfig { return s.configs[name] }
+
+// Role implements World.
+func (s *Snapshot) Role(name string) *v1alpha1.ValkeyRole { return s.roles[name] }
+
+// ConfigsUsing implements World.
+func (s *Snapshot) ConfigsUsing(item menu.Reference) []*v1alpha1.ValkeyConfig {
+	return s.configsUsing[item]
+}
+
+// ClustersUsing implements World.
+func (s *Snapshot) ClustersUsing(item menu.Reference) []*v1alpha1.ValkeyCluster {
+	return s.clustersUsing[item]
+}
+
+// Namespace implements World.
+func (s *Snapshot) Namespace(name string) (Namespace, bool) {
+	namespace, ok := s.namespaces[name]
+	return namespace, ok
+}
+
+// overlay is the menu as it is with one revision of one item.
+type overlay struct {
+	menu.Source
+	item runtime.Object
+}
+
+func (o overlay) Image(name string) *v1alpha1.ValkeyImage {
+	if image, ok := o.item.(*v1alpha1.ValkeyImage); ok && image.Name == name {
+		return image
+	}
+	return o.Source.Image(name)
+}
+
+func (o overlay) Config(name string) *v1alpha1.ValkeyConfig {
+	if config, ok := o.item.(*v1alpha1.ValkeyConfig); ok && config.Name == name {
+		return config
+	}
+	return o.Source.Config(name)
+}
+
+func (o overlay) Role(name string) *v1alpha1.ValkeyRole {
+	if role, ok := o.item.(*v1alpha1.ValkeyRole); ok && role.Name == name {
+		return role
+	}
+	return o.Source.Role(name)
+}
+
+// dependants names the configs that an item can reach: the item itself first if it is a config, then
+// those that name it, then their heirs, each generation sorted.
+func dependants(world World, item menu.Reference) []string {
+	var names []string
+	seen := map[string]bool{}
+	if item.Kind == v1alpha1.KindConfig {
+		names, seen[item.Name] = []string{item.Name}, true
+	}
+	// A config further away than the longest chain does not resolve, whatever the item says.
+	generation := []menu.Reference{item}
+	for range menu.MaxChain {
+		var next []menu.Reference
+		for _, parent := range generation {
+			for _, config := range world.ConfigsUsing(parent) {
+				if !seen[config.Name] {
+					seen[config.Name] = true
+					next = append(next, menu.ConfigRef(config.Name))
+				}
+			}
+		}
+		slices.SortFunc(next, func(a, b menu.Reference) int { return cmp.Compare(a.Name, b.Name) })
+		for _, config := range next {
+			names = append(names, config.Name)
+		}
+		generation = next
+	}
+	return names
+}
+
+// clustersUsing is World.ClustersUsing in a fixed order.
+func clustersUsing(world World, item menu.Reference) []*v1alpha1.ValkeyCluster {
+	return slices.SortedFunc(slices.Values(world.ClustersUsing(item)), func(a, b *v1alpha1.ValkeyCluster) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+}
