@@ -1,0 +1,209 @@
+package topology
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// Action is one command, as data. Members are named by their ValkeyNode. Whoever sends a command to a
+// server first checks that it still has the member's ID.
+type Action interface {
+	fmt.Stringer
+	// Kind names the action in logs and metrics.
+	Kind() string
+}
+
+// Guarded reports whether an action may only come from a plan that was made on uncached state.
+func Guarded(action Action) bool {
+	switch action.(type) {
+	case Meet, SetNodeTimeout, Activate, CancelMigrations:
+		return false
+	default:
+		return true
+	}
+}
+
+// Create makes a ValkeyNode and starts it.
+type Create struct {
+	Shard int
+	Join  v1alpha1.JoinType
+	// Like names a member to copy, when the desired revision has yet to show that it can run.
+	Like    string
+	Attempt int
+}
+
+// Start makes the pod of a member that has had none.
+type Start struct{ Member string }
+
+// Activate marks a member Active.
+type Activate struct{ Member string }
+
+// Retire marks a member Leaving, and deletes its ValkeyNode and its pod.
+type Retire struct {
+	Member string
+	Why    string
+	// Hurry cuts the grace period short: the server does not answer, so its hook would wait in vain.
+	Hurry bool
+}
+
+// Release lets a forgotten member's ValkeyNode go.
+type Release struct{ Member string }
+
+// Claim gives a primary slots that nobody holds.
+type Claim struct {
+	Member string
+	Slots  Slots
+	// Epoch is set first on a server that has met nobody. If it is 0, the server instead forgets
+	// Displaces, takes the slots and bumps its epoch.
+	Epoch     uint64
+	Displaces []ID
+	// Lost is true if the slots had been served. That is recorded before they are claimed.
+	Lost bool
+}
+
+// Meet has each of From meet Member.
+type Meet struct {
+	Member string
+	From   []string
+}
+
+// Follow makes Member a replica of Primary.
+type Follow struct{ Member, Primary string }
+
+// FailoverMode says whose consent a promotion has.
+type FailoverMode string
+
+// The values of FailoverMode.
+const (
+	// FailoverPlain has the primary's consent and loses no write.
+	FailoverPlain FailoverMode = "plain"
+	// FailoverForce has the votes of a majority of primaries.
+	FailoverForce FailoverMode = "force"
+	// FailoverTakeover has nobody's.
+	FailoverTakeover FailoverMode = "takeover"
+)
+
+// Failover promotes Member in place of Primary.
+type Failover struct {
+	Member, Primary string
+	Mode            FailoverMode
+	Why             string
+}
+
+// Forget has each of On forget a server.
+type Forget struct {
+	ID ID
+	On []string
+}
+
+// Migrate starts to move slots, with their keys, between two primaries.
+type Migrate struct {
+	Source, Target string
+	Slots          Slots
+}
+
+// CancelMigrations ends the jobs that Source exports.
+type CancelMigrations struct{ Source string }
+
+// SetNodeTimeout sets a server's cluster-node-timeout.
+type SetNodeTimeout struct {
+	Member  string
+	Timeout time.Duration
+}
+
+// Kind implements Action.
+func (Create) Kind() string { return "create" }
+
+// Kind implements Action.
+func (Start) Kind() string { return "start" }
+
+// Kind implements Action.
+func (Activate) Kind() string { return "activate" }
+
+// Kind implements Action.
+func (Retire) Kind() string { return "retire" }
+
+// Kind implements Action.
+func (Release) Kind() string { return "release" }
+
+// Kind implements Action.
+func (Claim) Kind() string { return "claim" }
+
+// Kind implements Action.
+func (Meet) Kind() string { return "meet" }
+
+// Kind implements Action.
+func (Follow) Kind() string { return "follow" }
+
+// Kind implements Action.
+func (Failover) Kind() string { return "failover" }
+
+// Kind implements Action.
+func (Forget) Kind() string { return "forget" }
+
+// Kind implements Action.
+func (Migrate) Kind() string { return "migrate" }
+
+// Kind implements Action.
+func (CancelMigrations) Kind() string { return "cancel-migrations" }
+
+// Kind implements Action.
+func (SetNodeTimeout) Kind() string { return "set-node-timeout" }
+
+func (a Create) String() string {
+	text := fmt.Sprintf("create a node in shard %d", a.Shard)
+	if a.Join != "" {
+		text += fmt.Sprintf(" (join-type %s)", a.Join)
+	}
+	if a.Like != "" {
+		text += " like " + a.Like
+	}
+	if a.Attempt > 0 {
+		text += fmt.Sprintf(", retry %d", a.Attempt)
+	}
+	return text
+}
+
+func (a Start) String() string    { return "start the pod of " + a.Member }
+func (a Activate) String() string { return "activate " + a.Member }
+func (a Release) String() string  { return "release " + a.Member }
+func (a Follow) String() string   { return fmt.Sprintf("make %s a replica of %s", a.Member, a.Primary) }
+
+func (a Retire) String() string {
+	if a.Hurry {
+		return fmt.Sprintf("retire %s at once: %s", a.Member, a.Why)
+	}
+	return fmt.Sprintf("retire %s: %s", a.Member, a.Why)
+}
+
+func (a Claim) String() string {
+	if a.Lost {
+		return fmt.Sprintf("give the lost slots %s to %s", a.Slots, a.Member)
+	}
+	return fmt.Sprintf("give slots %s to %s", a.Slots, a.Member)
+}
+
+func (a Meet) String() string {
+	return fmt.Sprintf("introduce %s to %s", a.Member, strings.Join(a.From, ", "))
+}
+
+func (a Failover) String() string {
+	return fmt.Sprintf("promote %s in place of %s (%s failover): %s", a.Member, a.Primary, a.Mode, a.Why)
+}
+
+func (a Forget) String() string {
+	return fmt.Sprintf("forget %s on %s", a.ID, strings.Join(a.On, ", "))
+}
+
+func (a Migrate) String() string {
+	return fmt.Sprintf("move slots %s from %s to %s", a.Slots, a.Source, a.Target)
+}
+
+func (a CancelMigrations) String() string { return "cancel the slot migrations of " + a.Source }
+
+func (a SetNodeTimeout) String() string {
+	return fmt.Sprintf("set the node timeout of %s to %s", a.Member, a.Timeout)
+}

@@ -1,0 +1,151 @@
+package topology
+
+import (
+	"slices"
+)
+
+// copyMayRemain reports whether a member other than the dead owner may hold the keys of its slots.
+func (s *survey) copyMayRemain(owner *node) bool {
+	return slices.ContainsFunc(owner.shard.nodes, func(n *node) bool {
+		inAnotherLine := n.answers() && (!n.slots.Empty() || s.byID[n.self.Follows].answers())
+		return n != owner && n.mayHoldData() && !inAnotherLine
+	})
+}
+
+// lost reports whether owner's slots have no copy left.
+func (p *planning) lost(owner *node) bool {
+	if !p.keeps(RuleProofOfLoss) {
+		return !owner.answers() && p.heir(owner) == nil
+	}
+	return owner.dead() && p.heir(owner) == nil && !p.copyMayRemain(owner)
+}
+
+// shardLost reports whether the shard needs a new, empty primary.
+func (p *planning) shardLost(sh *shard) bool { return sh.slotCount > 0 && p.lost(sh.leader) }
+
+// claimVacantSlots gives out the slots of a new cluster, and those whose every copy is gone.
+func (p *planning) claimVacantSlots() {
+	if p.covered || !p.sureOfVacancies() {
+		return
+	}
+	grants := map[*node]Slots{}
+	unclaimed := p.vacant
+	for _, owner := range filter(p.owners, p.lost) {
+		switch sh := owner.shard; {
+		case sh.index == noShard:
+			unclaimed = unclaimed.Union(owner.slots)
+		case sh.serving():
+			grants[sh.leader] = grants[sh.leader].Union(owner.slots)
+		default:
+			p.step("shard %d: no copy is left, so its slots go to an empty primary", sh.index)
+			if head := sh.head(); head.answers() && !head.evicted() {
+				grants[head] = grants[head].Union(owner.slots)
+			}
+		}
+	}
+	if !unclaimed.Empty() {
+		p.shareVacancies(unclaimed, grants)
+	}
+
+	epoch := p.highestEpoch()
+	for _, n := range p.nodes {
+		if grants[n].Empty() {
+			continue
+		}
+		claim := Claim{Member: n.Name, Slots: grants[n], Lost: p.formed()}
+		if n.alone() && n.self.Epoch == 0 {
+			epoch++
+			claim.Epoch = epoch
+		} else if claim.Displaces = p.deadHolders(n.Server.View, claim.Slots); !p.quiet(n.shard) {
+			continue
+		}
+		p.touched[n.shard] = true
+		p.do(claim)
+	}
+}
+
+// sureOfVacancies reports whether every shard is either led by a server that answers or beyond hope.
+// Any other may have taken slots over a moment before it fell silent.
+func (p *planning) sureOfVacancies() bool {
+	if !p.keeps(RuleProofOfLoss) {
+		return true
+	}
+	sure := len(p.foreign) == 0
+	for _, owner := range p.owners {
+		sure = sure && (owner.answers() || p.lost(owner))
+	}
+	for _, sh := range p.shards {
+		if sh.leader.answers() {
+			continue
+		}
+		for _, n := range filter(sh.nodes, (*node).mayHoldData) {
+			sure = false
+			if n.silent() && n.slots.Empty() && len(p.views) > 0 && !p.founding && (sh.leader == nil || p.heir(sh.leader) == nil) {
+				p.stallOnCopy(n)
+			}
+		}
+	}
+	return sure
+}
+
+func (p *planning) deadHolders(view *View, slots Slots) []ID {
+	var holders []ID
+	for _, n := range p.nodes {
+		if !n.answers() && !view.Peers[n.ID].Slots.Intersect(slots).Empty() {
+			holders = append(holders, n.ID)
+		}
+	}
+	return holders
+}
+
+// shareVacancies grants slots that nobody is known to have held to the shards that are short of theirs.
+func (p *planning) shareVacancies(vacant Slots, grants map[*node]Slots) {
+	if p.founding && !p.readyToFound() {
+		return
+	}
+	p.step("assigning %d slots", vacant.Count())
+	primariesOn := map[string]int{}
+	for _, sh := range p.shards {
+		short := sh.quota - sh.slotCount
+		if vacant.Empty() || short <= 0 {
+			continue
+		}
+		taker := sh.leader
+		switch {
+		case p.shardLost(sh):
+			taker = sh.head()
+		case taker == nil && p.founding:
+			taker = founder(sh, primariesOn)
+		}
+		if !taker.answers() {
+			continue
+		}
+		primariesOn[taker.Pod.Host]++
+		share := vacant.Lowest(short)
+		grants[taker], vacant = grants[taker].Union(share), vacant.Minus(share)
+	}
+}
+
+// readyToFound reports whether exactly the wanted members run, so that no partial cluster is formed.
+func (p *planning) readyToFound() bool {
+	running, ready := 0, len(p.shards) == p.desired.Shards
+	for _, sh := range p.shards {
+		members := filter(sh.nodes, func(n *node) bool { return !n.leaving() && (!n.dead() || n.slots.Empty()) })
+		fit := count(members, func(n *node) bool { return n.answers() && !n.evicted() && (!p.outdated(n) || len(p.owners) > 0) })
+		running += fit
+		ready = ready && fit == p.copies() && len(members) == fit
+	}
+	if !ready {
+		p.step("waiting for the servers to start: %d of %d run", running, p.desired.Shards*p.copies())
+	}
+	return ready
+}
+
+// founder picks a new shard's first primary, on the host that has the fewest so far.
+func founder(sh *shard, primariesOn map[string]int) *node {
+	candidates := filter(sh.nodes, func(n *node) bool { return n.isPrimary() && !n.evicted() })
+	if len(candidates) == 0 {
+		return nil
+	}
+	return slices.MinFunc(candidates, func(a, b *node) int { return primariesOn[a.Pod.Host] - primariesOn[b.Pod.Host] })
+}

@@ -1,0 +1,156 @@
+package topology
+
+import "slices"
+
+func (p *planning) retire(n *node, why string) {
+	if p.retiring[n] || n.ghost {
+		return
+	}
+	p.retiring[n] = true
+	hurry := n.Pod.Phase == PodRunning && !n.answers()
+	podDone := n.Pod.Phase == PodUnmade || n.Pod.Phase == PodGone || n.Pod.Terminating && (n.Pod.Hurried || !hurry)
+	if !n.leaving() || !n.Deleted || !podDone {
+		p.do(Retire{Member: n.Name, Why: why, Hurry: hurry})
+	}
+}
+
+// retireTheUseless retires the members that are no copy of anything, or are going anyway.
+func (p *planning) retireTheUseless() {
+	for _, n := range p.nodes {
+		if why := p.useless(n); why != "" && p.expendable(n) {
+			p.retire(n, why)
+		}
+	}
+}
+
+// expendable reports whether the member can go without taking the last copy of any slot along.
+func (p *planning) expendable(n *node) bool {
+	switch {
+	case !n.slots.Empty():
+		return !p.keeps(RulePromoteBeforeForget) && n.dead()
+	case n.dead() || n.ID == "":
+		return true
+	case n == n.shard.leader && !p.quiet(n.shard), n.migrating() && p.keeps(RuleQuietImports), !n.self.Slots.Empty():
+		return false
+	case !n.mayHoldData():
+		return !p.touched[n.shard] && (n.shard.slotCount == 0 || n.shard.serving() || p.shardLost(n.shard))
+	default:
+		// It could also be the copy of a primary that is not its shard's leader.
+		primary := p.byID[n.self.Follows]
+		orphan := primary != nil && !primary.slots.Empty() && !primary.answers()
+		return !orphan && (n.shard.serving() || p.covered || p.founding)
+	}
+}
+
+// useless returns why a member should go, or nothing.
+func (p *planning) useless(n *node) string {
+	switch {
+	case n.leaving():
+		return "it is leaving"
+	case n.dead() && n.backingOff(p.now) && !p.outdated(n) && !n.shard.doomed:
+		return ""
+	case n.dead():
+		return "its server is dead"
+	case n.Pod.Terminating || n.Pod.Phase == PodGone || n.Pod.HostState == HostFenced:
+		return "its pod is being deleted"
+	case n.Deleted && (!n.linked() || n.shard.slotCount == 0):
+		return "it was deleted"
+	case p.failed(n):
+		return "it does not answer"
+	case p.superseded(n):
+		return "it was outdated before it joined"
+	case p.stranded(n):
+		return "it has no primary to follow"
+	default:
+		return ""
+	}
+}
+
+// failed reports whether a member has been out of touch for so long that it is replaced.
+func (p *planning) failed(n *node) bool {
+	leader := n.shard.leader
+	if n.joining() && !n.answers() && len(p.staying) > 0 && !slices.ContainsFunc(p.views, func(v *View) bool { return v.Knows(n.ID) }) {
+		return n.Pod.HostState == HostNotReady || n.SilentFor > muteAfter
+	}
+	// Only a judge that is in touch with the majority can tell who is cut off.
+	judge := leader
+	if n.shard.slotCount == 0 && p.covered {
+		judge = p.owners[0]
+	}
+	if !judge.answers() || n == judge {
+		return false
+	}
+	view := judge.Server.View
+	if peer := view.Peers[n.ID]; !peer.Suspected || max(peer.Unanswered, n.SilentFor) < failedAfter || n.linked() && n != leader {
+		return false
+	}
+	return 2*count(p.owners, func(owner *node) bool { return view.Trusts(owner.ID) }) >= len(p.owners)
+}
+
+// superseded reports whether an outdated member has not joined, and a replacement has better prospects.
+func (p *planning) superseded(n *node) bool {
+	if !p.outdated(n) || !n.joining() || n.linked() && n != n.shard.leader {
+		return false
+	}
+	if p.founding {
+		return len(p.owners) == 0 || !n.answers()
+	}
+	return !p.proven[n.Revision] && n != n.shard.leader || !n.answers() && (!p.untried() || !p.proven[n.Revision])
+}
+
+// stranded reports whether a server can neither follow its shard's leader nor become that.
+func (p *planning) stranded(n *node) bool {
+	sh := n.shard
+	switch {
+	case !n.answers() || n == sh.leader:
+		return false
+	case n.isPrimary():
+		// Valkey refuses to make a replica of a primary that has keys.
+		return n.Server.Keys > 0 && p.covered
+	default:
+		return sh.leader == nil || p.shardLost(sh)
+	}
+}
+
+// forgetTheDeparted removes stopped servers from every view, and then lets their ValkeyNodes go.
+func (p *planning) forgetTheDeparted() {
+	for _, n := range p.nodes {
+		if !n.leaving() {
+			continue
+		}
+		if !n.ghost {
+			p.step("shard %d: removing %s", n.Shard, n.Name)
+		}
+		// A forgotten server that still runs would come back when the ban ends.
+		stopped := !n.answers() && (n.dead() || n.Pod.Terminating || n.ID == "")
+		if !stopped || !p.expendable(n) || n.ghost && len(p.foreign) > 0 {
+			continue
+		}
+		knowers := filter(p.staying, func(peer *node) bool { return peer.Server.View.Knows(n.ID) })
+		if len(knowers) > 0 {
+			p.forget(n, knowers)
+			continue
+		}
+		podGone := n.Pod.Phase == PodGone || n.Pod.Phase == PodUnmade || n.Pod.Terminating && n.Pod.HostState != HostReady
+		if podGone && n.Deleted && !n.ghost {
+			p.do(Release{Member: n.Name})
+		}
+	}
+}
+
+func (p *planning) forget(n *node, knowers []*node) {
+	forget := Forget{ID: n.ID}
+	for _, peer := range knowers {
+		// Forgetting spreads by gossip, so it waits for those who still rely on the server. A replica
+		// that relies on it is about to be given another primary.
+		if p.keeps(RulePromoteBeforeForget) && !peer.Server.View.Peers[n.ID].Slots.Empty() {
+			return
+		}
+		if peer.self.Follows != n.ID {
+			forget.On = append(forget.On, peer.Name)
+		}
+	}
+	if len(forget.On) > 0 {
+		p.do(forget)
+	}
+}

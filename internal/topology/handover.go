@@ -1,0 +1,48 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+)
+
+// evacuate moves the primary role off pods that are being deleted and off cordoned hosts.
+func (p *planning) evacuate() {
+	for _, sh := range p.shards {
+		switch {
+		case !sh.serving():
+		case sh.leader.evicted():
+			p.step("shard %d: handing over from %s, which is being deleted", sh.index, sh.leader.Name)
+			p.handOver(sh, "it is being deleted", func(*node) bool { return true })
+		case sh.leader.Pod.Cordoned:
+			p.step("shard %d: handing over from %s, as its Kubernetes node is cordoned", sh.index, sh.leader.Name)
+			p.handOver(sh, "its Kubernetes node is cordoned", func(n *node) bool { return !n.Pod.Cordoned })
+		}
+	}
+}
+
+// handOver makes a plain failover to the best fit replica, as soon as one is sure to succeed. One that
+// does not succeed holds the shard's writes for seconds.
+func (p *planning) handOver(sh *shard, why string, fit func(*node) bool) {
+	leader := sh.leader
+	if p.electing || p.touched[sh] || !p.quiet(sh) || leader.Server.Paused {
+		return
+	}
+	heirs := filter(leader.followers, func(n *node) bool {
+		return n.shard == sh && fit(n) && !n.evicted() && !p.retiring[n] && (n.inSync() || !p.keeps(RuleSyncBeforeHandover)) &&
+			leader.Server.View.Peers[n.ID].Follows == leader.ID && n.Server.View.Trusts(leader.ID) &&
+			n.Server.View.Peers[leader.ID].Slots.Equal(leader.slots) && p.wouldElect(n)
+	})
+	if len(heirs) == 0 {
+		return
+	}
+	primariesOn := map[string]int{}
+	for _, owner := range p.owners {
+		primariesOn[owner.Pod.Host]++
+	}
+	heir := slices.MinFunc(heirs, func(a, b *node) int {
+		return cmp.Or(before(!a.Pod.Cordoned, !b.Pod.Cordoned), before(!p.outdated(a), !p.outdated(b)),
+			before(a.active(), b.active()), primariesOn[a.Pod.Host]-primariesOn[b.Pod.Host])
+	})
+	p.electing, p.touched[sh] = true, true
+	p.do(Failover{Member: heir.Name, Primary: leader.Name, Mode: FailoverPlain, Why: why})
+}

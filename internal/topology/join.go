@@ -1,0 +1,98 @@
+package topology
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// NodeTimeout is the cluster-node-timeout that every server runs with.
+	NodeTimeout = 5 * time.Second
+	// hastyTimeout stands in for NodeTimeout on an empty primary: one that was alone waits for that
+	// long before it serves.
+	hastyTimeout = 500 * time.Millisecond
+	// gossipPatience is how long a new server waits to be known by all before it goes on with its shard.
+	gossipPatience = 10 * time.Second
+	// maxMeetings bounds one plan's introductions. Gossip does the rest in a large cluster.
+	maxMeetings = 2000
+)
+
+// join takes running servers to full membership: known to all, following their primary, Active.
+func (p *planning) join() {
+	members := filter(p.staying, func(n *node) bool { return !p.retiring[n] })
+	for _, n := range members {
+		p.adjustTimeout(n)
+	}
+	// A server can be given its epoch only while it is alone.
+	if p.founding {
+		return
+	}
+	p.introduce(filter(members, func(n *node) bool {
+		return !n.alone() || !p.shardLost(n.shard) && (p.vacant.Empty() || n.shard.serving())
+	}))
+	for _, n := range members {
+		if leader := n.shard.leader; leader.answers() && !p.retiring[leader] {
+			p.attach(n, leader)
+		}
+	}
+}
+
+func (p *planning) adjustTimeout(n *node) {
+	hasty := n.joining() && n == n.shard.leader && !n.Server.StateOK && n.Server.Keys == 0 && p.covered
+	switch {
+	case hasty && n.Server.NodeTimeout != hastyTimeout:
+		p.do(SetNodeTimeout{Member: n.Name, Timeout: hastyTimeout})
+	case !hasty && n.Server.NodeTimeout == hastyTimeout:
+		p.do(SetNodeTimeout{Member: n.Name, Timeout: NodeTimeout})
+	}
+}
+
+// introduce has every pair meet, which takes a fraction of the time that gossip does.
+func (p *planning) introduce(members []*node) {
+	if len(p.foreign) > 0 {
+		members = filter(members, func(n *node) bool { return !n.alone() || n.shard.serving() })
+	}
+	budget := maxMeetings
+	for i, n := range members {
+		if p.knownToAll(n) {
+			continue
+		}
+		meet := Meet{Member: n.Name}
+		for j, peer := range members {
+			theirs, ours := peer.Server.View, n.Server.View
+			if i == j || theirs.Knows(n.ID) || slices.Contains(theirs.Handshakes, n.Pod.IP) {
+				continue
+			}
+			// One meeting introduces both.
+			if !ours.Knows(peer.ID) && (j < i || slices.Contains(ours.Handshakes, peer.Pod.IP)) {
+				continue
+			}
+			meet.From = append(meet.From, peer.Name)
+		}
+		if len(meet.From) > 0 {
+			p.do(meet)
+		}
+		if budget -= len(meet.From); budget <= 0 {
+			return
+		}
+	}
+}
+
+func (p *planning) attach(n, leader *node) {
+	known := p.knownToAll(n) || p.now.Sub(n.Pod.Since) > gossipPatience
+	switch {
+	case n == leader:
+		if n.joining() && known && n.Server.StateOK && n.Server.NodeTimeout != hastyTimeout {
+			p.do(Activate{Member: n.Name})
+		}
+	case n.self.Follows != leader.ID:
+		// Told too early, the primary would not learn for seconds that it has this replica.
+		acquainted := leader.Server.View.Knows(n.ID) && n.Server.View.Trusts(leader.ID) && n.Server.View.Peers[leader.ID].Follows == ""
+		// Following replaces the server's keys with the leader's.
+		if known && acquainted && p.expendable(n) && (!n.isPrimary() || n.Server.Keys == 0) {
+			p.do(Follow{Member: n.Name, Primary: leader.Name})
+		}
+	case n.joining() && known && n.inSync():
+		p.do(Activate{Member: n.Name})
+	}
+}

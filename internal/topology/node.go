@@ -1,0 +1,135 @@
+package topology
+
+import (
+	"slices"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+const (
+	// failedAfter is how long a member may leave its primary's pings unanswered before it is replaced.
+	failedAfter = 20 * time.Second
+	// muteAfter is how long a new server may run without ever answering before it is replaced.
+	muteAfter = time.Minute
+	// maxBackoff caps the wait before a server that exited while joining is tried again.
+	maxBackoff = time.Minute
+)
+
+// node is a member with what the survey concludes about it.
+type node struct {
+	*Member
+	shard *shard
+	// self is the server's line in its own view.
+	self Peer
+	// slots are those that it owns once rival claims are settled.
+	slots Slots
+	// followers are the answering servers that call it their primary.
+	followers []*node
+	// ghost marks an ID that servers list, that no ValkeyNode has and that nobody hears from.
+	ghost bool
+}
+
+func (n *node) answers() bool { return n != nil && n.Server != nil }
+func (n *node) joining() bool { return n.Lifecycle == v1alpha1.LifecycleJoining }
+func (n *node) active() bool  { return n.Lifecycle == v1alpha1.LifecycleActive }
+func (n *node) leaving() bool { return n.Lifecycle == v1alpha1.LifecycleLeaving }
+
+func (n *node) isPrimary() bool { return n.answers() && n.self.Follows == "" }
+
+// alone reports whether the server has met nobody.
+func (n *node) alone() bool {
+	return n.answers() && len(n.Server.View.Peers) == 1 && len(n.Server.View.Handshakes) == 0
+}
+
+// dead reports whether the process has ended for good. A pod can be removed by force while its server
+// runs on, so short of the kubelet's word, a replica that still hears its primary disproves it.
+func (n *node) dead() bool {
+	switch {
+	case n.answers():
+		return false
+	case n.Pod.Phase == PodExited:
+		return true
+	case n.Pod.Phase == PodGone || n.Pod.HostState == HostFenced:
+		return !slices.ContainsFunc(n.followers, func(f *node) bool { return f.Server.LinkUp && f.Server.View.Trusts(n.ID) })
+	default:
+		return false
+	}
+}
+
+// silent reports whether a server that has answered before does not now, and may yet be running.
+func (n *node) silent() bool { return n.ID != "" && !n.answers() && !n.dead() }
+
+// evicted reports whether the member is on its way out, whoever decided that.
+func (n *node) evicted() bool {
+	return n.leaving() || n.Deleted || n.Pod.Terminating || n.Pod.Phase == PodGone || n.Pod.HostState == HostFenced
+}
+
+// blocked reports whether the pod cannot start, or has exited while joining.
+func (n *node) blocked() bool {
+	return n.joining() && !n.answers() && (n.Pod.Problem != "" || n.Attempt > 1)
+}
+
+// linked reports whether the member holds its shard's data and receives its writes.
+func (n *node) linked() bool {
+	leader := n.shard.leader
+	if !n.answers() || !leader.answers() || n.Server.Loading {
+		return false
+	}
+	return n == leader || n.self.Follows == leader.ID && n.Server.LinkUp && n.Server.Upstream == leader.Pod.IP &&
+		slices.Contains(leader.Server.Online, n.Pod.IP)
+}
+
+// inSync is linked and not behind.
+func (n *node) inSync() bool { return n.linked() && (n == n.shard.leader || n.Server.CaughtUp) }
+
+// mayHoldData reports whether removing the member could remove keys.
+func (n *node) mayHoldData() bool {
+	return n.silent() || n.answers() && (n.Server.Keys > 0 || n.Server.Loading)
+}
+
+// migrating reports whether the server has a slot migration that is not final.
+func (n *node) migrating() bool {
+	return n.isPrimary() && slices.ContainsFunc(n.Server.Jobs, func(job Job) bool { return job.State == JobRunning })
+}
+
+// backingOff reports whether a server exited while joining and keeps its place for now. Its pod
+// meanwhile holds the words that explain it.
+func (n *node) backingOff(now time.Time) bool {
+	if !n.joining() || n.Pod.Phase != PodExited || n.Attempt == 0 || n.evicted() {
+		return false
+	}
+	return now.Sub(n.Pod.Since) < min(time.Second<<min(n.Attempt, 10), maxBackoff)
+}
+
+func filter(nodes []*node, keep func(*node) bool) []*node {
+	var kept []*node
+	for _, n := range nodes {
+		if keep(n) {
+			kept = append(kept, n)
+		}
+	}
+	return kept
+}
+
+func count(nodes []*node, match func(*node) bool) int {
+	total := 0
+	for _, n := range nodes {
+		if match(n) {
+			total++
+		}
+	}
+	return total
+}
+
+// before orders true ahead of false.
+func before(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}

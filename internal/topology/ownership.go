@@ -1,0 +1,111 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+)
+
+// title is a claim to slots.
+type title struct {
+	// holder is nil for a foreign server.
+	holder *node
+	epoch  uint64
+	slots  Slots
+}
+
+// assignSlots settles who owns each slot. As in Valkey, the highest epoch wins among servers that may be
+// running. A server that answers speaks for itself; for the others, their peers do. The dead, and then
+// the records, only account for what is left.
+func (s *survey) assignSlots() {
+	var living, dead, recorded []title
+	for _, n := range s.nodes {
+		switch {
+		case n.isPrimary():
+			living = append(living, title{n, n.self.Epoch, n.self.Slots})
+		case n.answers() || n.ID == "":
+		case n.dead():
+			dead = append(dead, s.hearsay(n, n.ID)...)
+			recorded = append(recorded, title{holder: n, slots: n.LastSlots})
+		default:
+			living = append(living, s.hearsay(n, n.ID)...)
+			recorded = append(recorded, title{holder: n, slots: n.LastSlots})
+		}
+	}
+	for _, id := range s.foreign {
+		living = append(living, s.hearsay(nil, id)...)
+	}
+
+	s.vacant = AllSlots()
+	s.award(living)
+	s.torn = s.passedAround(s.vacant)
+	s.award(dead)
+	s.award(recorded)
+
+	s.owners = filter(s.nodes, func(n *node) bool { return !n.slots.Empty() })
+	served := 0
+	for _, owner := range filter(s.owners, (*node).answers) {
+		served += owner.slots.Count()
+	}
+	s.covered = served == SlotCount
+}
+
+func (s *survey) hearsay(holder *node, id ID) []title {
+	var titles []title
+	for _, view := range s.views {
+		peer := view.Peers[id]
+		repeated := slices.ContainsFunc(titles, func(t title) bool { return t.epoch == peer.Epoch && t.slots.Equal(peer.Slots) })
+		if !peer.Slots.Empty() && !repeated {
+			titles = append(titles, title{holder, peer.Epoch, peer.Slots})
+		}
+	}
+	return titles
+}
+
+func (s *survey) award(titles []title) {
+	slices.SortStableFunc(titles, func(a, b title) int { return cmp.Compare(b.epoch, a.epoch) })
+	for _, t := range titles {
+		won := t.slots.Intersect(s.vacant)
+		if won.Empty() {
+			continue
+		}
+		s.vacant = s.vacant.Minus(won)
+		if t.holder != nil {
+			t.holder.slots = t.holder.slots.Union(won)
+		}
+	}
+}
+
+// passedAround reports whether, for some of these slots, one server points at a second that answers,
+// and the second at another that answers. The new owner was then read just before a handover and the
+// old one just after it. Those slots are not vacant, and the next reading shows it.
+func (s *survey) passedAround(slots Slots) bool {
+	if slots.Empty() {
+		return false
+	}
+	pointsAt := func(view *View, slots Slots, visit func(*node, Slots) bool) bool {
+		for id, peer := range view.Peers {
+			if holder := s.byID[id]; holder.answers() && !peer.Slots.Empty() {
+				if shared := peer.Slots.Intersect(slots); !shared.Empty() && visit(holder, shared) {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	return slices.ContainsFunc(s.views, func(view *View) bool {
+		return pointsAt(view, slots, func(second *node, shared Slots) bool {
+			return pointsAt(second.Server.View, shared, func(*node, Slots) bool { return true })
+		})
+	})
+}
+
+// highestEpoch returns the highest configuration epoch that any server knows of.
+func (s *survey) highestEpoch() uint64 {
+	var highest uint64
+	for _, view := range s.views {
+		for _, peer := range view.Peers {
+			highest = max(highest, peer.Epoch)
+		}
+	}
+	return highest
+}

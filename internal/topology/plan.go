@@ -1,0 +1,101 @@
+// Package topology plans a cluster's shards, slots, failovers and rolls. It does no I/O and keeps no
+// state: each plan follows from the desired cluster, one observation and the time.
+package topology
+
+import (
+	"fmt"
+	"time"
+)
+
+// Plan is what to do next, and how the cluster stands.
+type Plan struct {
+	// Actions are independent of each other and may run together.
+	Actions []Action
+	// Steps says what is under way or waited for, the most important first.
+	Steps []string
+	// Stalls need a person if they last.
+	Stalls []Stall
+
+	Availability Availability
+	Shards       []ShardReport
+	Standings    map[string]Standing
+}
+
+// Settled reports whether the cluster is as desired.
+func (p Plan) Settled() bool { return len(p.Actions)+len(p.Steps)+len(p.Stalls) == 0 }
+
+// StallReason is the reason of a Stalled condition.
+type StallReason string
+
+// The values of StallReason.
+const (
+	StallPodBlocked       StallReason = "PodCannotStart"
+	StallCrashing         StallReason = "ServerKeepsExiting"
+	StallUnreachable      StallReason = "ServerUnreachable"
+	StallForeignNodes     StallReason = "ForeignNodes"
+	StallNoRoom           StallReason = "DataWouldNotFit"
+	StallMigrationFailing StallReason = "MigrationFailing"
+)
+
+// Stall is a cause and its cure.
+type Stall struct {
+	Reason  StallReason
+	Message string
+	// Continued is true if the cause was explained by a pod that has since been replaced, so that an
+	// earlier message for the same reason says more.
+	Continued bool
+}
+
+// Planner makes plans. The zero value keeps every safety rule.
+type Planner struct {
+	// Without switches one rule off, so that tests can show what it prevents.
+	Without Rule
+}
+
+// Plan returns the next actions for members to become desired.
+func (planner Planner) Plan(desired Desired, members []Member, now time.Time) Plan {
+	p := &planning{survey: newSurvey(desired, members, now, planner.Without), retiring: map[*node]bool{}, touched: map[*shard]bool{}}
+	if p.torn {
+		p.step("slots are changing hands")
+	} else {
+		p.restorePrimaries()
+		p.claimVacantSlots()
+		p.retireTheUseless()
+		p.forgetTheDeparted()
+		p.restoreMembers()
+		p.join()
+		p.evacuate()
+		p.moveSlots()
+		p.roll()
+		p.retireTheSurplus()
+		p.explainWaiting()
+	}
+	p.report()
+	return p.plan
+}
+
+// planning is one plan in the making. Each step sees what the earlier ones decided.
+type planning struct {
+	*survey
+	plan Plan
+
+	retiring map[*node]bool
+	// touched holds the shards in which this plan starts a failover or a migration.
+	touched map[*shard]bool
+	// electing is true once this plan asks for votes. Two elections at once spoil each other.
+	electing bool
+	// holdStarts is true while a replica still dials the address of a dead primary.
+	holdStarts bool
+	// reshaping is true while shards are being added or slots moved, and nothing is in the way.
+	reshaping bool
+}
+
+func (p *planning) do(action Action) { p.plan.Actions = append(p.plan.Actions, action) }
+
+func (p *planning) step(format string, args ...any) {
+	p.plan.Steps = append(p.plan.Steps, fmt.Sprintf(format, args...))
+}
+
+func (p *planning) stall(reason StallReason, format string, args ...any) {
+	p.plan.Stalls = append(p.plan.Stalls, Stall{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}

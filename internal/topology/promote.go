@@ -1,0 +1,119 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// votingPatience is how long a dead primary's heir may ask for votes before it does without.
+const votingPatience = 3 * time.Second
+
+// restorePrimaries promotes a replica of each primary that is dead, or lost with no majority to say so.
+func (p *planning) restorePrimaries() {
+	for _, owner := range p.owners {
+		if owner.answers() {
+			continue
+		}
+		heir := p.heir(owner)
+		if !owner.dead() && p.keeps(RuleProofOfDeath) {
+			p.awaitElection(owner, heir)
+			continue
+		}
+		if slices.ContainsFunc(owner.followers, (*node).mayHoldData) {
+			p.protectOrphans(owner)
+		}
+		if heir == nil {
+			continue
+		}
+		p.step("shard %d: promoting %s, as the primary %s is dead", owner.Shard, heir.Name, owner.Name)
+		if p.wouldElect(heir) && owner.SilentFor < votingPatience && !owner.ghost {
+			p.promote(heir, owner, FailoverForce, "the primary is dead")
+		} else {
+			p.promote(heir, owner, FailoverTakeover, "the primary is dead")
+		}
+	}
+}
+
+// heir returns the replica with the most of owner's data, or nil if none is fit or a better one may come.
+func (p *planning) heir(owner *node) *node {
+	copies := filter(owner.followers, func(n *node) bool {
+		// An Active replica without keys has been in sync with an empty shard.
+		return !p.keeps(RulePromoteOnlyCopies) || !n.Server.Loading && (n.Server.Keys > 0 || n.active())
+	})
+	if len(copies) == 0 {
+		return nil
+	}
+	best := slices.MinFunc(copies, func(a, b *node) int {
+		return cmp.Or(before(a.Server.Keys > 0, b.Server.Keys > 0), before(!a.Pod.Terminating, !b.Pod.Terminating),
+			cmp.Compare(b.Server.Offset, a.Server.Offset))
+	})
+	// Or it was emptied by a full sync that broke off.
+	if best.Server.Keys == 0 && p.keeps(RulePromoteOnlyCopies) && p.copyMayRemain(owner) {
+		return nil
+	}
+	return best
+}
+
+func (p *planning) promote(heir, owner *node, mode FailoverMode, why string) {
+	view := heir.Server.View
+	// The heir claims all that it thinks its primary had, with a new epoch. Slots that have moved on
+	// would be taken from their owner, who would delete their keys.
+	believed := view.Peers[owner.ID].Slots
+	if believed.Empty() || slices.ContainsFunc(p.owners, func(other *node) bool {
+		return other != owner && !other.dead() && !other.slots.Intersect(believed).Empty()
+	}) {
+		return
+	}
+	if mode == FailoverTakeover {
+		// A sibling that only the operator cannot reach may have been promoted a moment ago.
+		if slices.ContainsFunc(owner.shard.nodes, func(n *node) bool { return n != owner && n.silent() && view.Trusts(n.ID) }) {
+			return
+		}
+	} else {
+		if p.electing {
+			return
+		}
+		p.electing = true
+	}
+	p.touched[owner.shard] = true
+	p.do(Failover{Member: heir.Name, Primary: owner.Name, Mode: mode, Why: why})
+}
+
+// awaitElection handles a primary that may be alive. Clients may still reach it, so the decision is the
+// majority's. Where there can be none, it takes the word of every server and of Kubernetes.
+func (p *planning) awaitElection(owner, heir *node) {
+	heard := slices.ContainsFunc(p.views, func(view *View) bool { return view.Trusts(owner.ID) })
+	switch {
+	case len(p.views) == 0:
+		// explainWaiting speaks for all of them at once.
+	case heard:
+		p.stall(StallUnreachable, "the operator gets no answer from %s, the primary of shard %d (%s); "+
+			"check that network policies admit the operator to port 6379", owner.Name, owner.Shard, owner.Silence)
+	case heir != nil && p.wouldElect(heir):
+		p.step("shard %d: waiting for Valkey to elect a successor to %s, which does not answer", owner.Shard, owner.Name)
+	case heir != nil && owner.Pod.HostState != HostReady:
+		p.step("shard %d: promoting %s, as the primary %s is lost", owner.Shard, heir.Name, owner.Name)
+		p.promote(heir, owner, FailoverTakeover, "the primary and its Kubernetes node are lost")
+	default:
+		p.stallOnCopy(owner)
+	}
+}
+
+func (p *planning) stallOnCopy(n *node) {
+	p.stall(StallUnreachable, "%s does not answer and may still hold the data of shard %d; restore its Kubernetes node %q, "+
+		"or if that is off for good, delete the node or taint it node.kubernetes.io/out-of-service", n.Name, n.Shard, n.Pod.Host)
+}
+
+// protectOrphans keeps empty servers off the address that a dead primary's replicas still dial.
+func (p *planning) protectOrphans(owner *node) {
+	if !p.keeps(RulePromoteBeforeStart) {
+		return
+	}
+	p.holdStarts = true
+	for _, n := range p.nodes {
+		if n != owner && n.joining() && n.slots.Empty() && n.Pod.IP.IsValid() && n.Pod.IP == owner.Pod.IP && !n.dead() {
+			p.retire(n, "it has the address of a dead primary")
+		}
+	}
+}

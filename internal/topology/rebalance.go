@@ -1,0 +1,197 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	// batchBytes bounds what one primary sends or receives before the target's replicas must catch up.
+	batchBytes = 64 << 20
+	// failuresToStall is the number of failed jobs in a row that a person should hear of.
+	failuresToStall = 3
+	// failureMemory is how long a failed job counts against the next one.
+	failureMemory = 5 * time.Minute
+	maxRetryDelay = 30 * time.Second
+)
+
+// donor is a primary with more slots than its share.
+type donor struct {
+	*node
+	excess int
+}
+
+// moveSlots evens out the slots, and drains the shards that a scale-in removes.
+func (p *planning) moveSlots() {
+	p.cancelDoomedJobs()
+	if !p.covered || len(p.foreign) > 0 {
+		return
+	}
+	donors, remaining := p.donors()
+	if remaining == 0 || len(p.shards) < p.desired.Shards || !p.dataFits() {
+		return
+	}
+	p.step("moving slots: %d to go", remaining)
+
+	takers := slices.DeleteFunc(slices.Clone(p.shards), func(sh *shard) bool { return p.shortfall(sh) <= 0 })
+	p.reshaping = !slices.ContainsFunc(takers, func(sh *shard) bool { return slices.ContainsFunc(sh.nodes, (*node).blocked) })
+	takers = slices.DeleteFunc(takers, func(sh *shard) bool { return !p.canImport(sh) })
+	wanted, room := map[*shard]int{}, map[*shard]int64{}
+	for _, sh := range takers {
+		wanted[sh], room[sh] = p.shortfall(sh), batchBytes
+	}
+	// Jobs that are running will change the shares, so the next batch waits for all of this one.
+	running := p.keeps(RuleQuietImports) && slices.ContainsFunc(p.shards, func(sh *shard) bool { return sh.importing || sh.exporting })
+	for _, from := range donors {
+		allowance, due := p.allowance(from)
+		if running || !due || !p.canMigrate(from.node) {
+			continue
+		}
+		slots, perSlot := from.slots, bytesPerSlot(from.node)
+		for _, to := range takers {
+			if room[to] <= 0 || to.leader == from.node {
+				continue
+			}
+			batch := slots.Lowest(min(allowance, wanted[to], int(max(1, room[to]/perSlot))))
+			if batch.Empty() {
+				continue
+			}
+			moved := batch.Count()
+			slots, allowance, wanted[to], room[to] = slots.Minus(batch), allowance-moved, wanted[to]-moved, room[to]-int64(moved)*perSlot
+			p.do(Migrate{Source: from.Name, Target: to.leader.Name, Slots: batch})
+			p.touched[from.shard], p.touched[to] = true, true
+		}
+	}
+}
+
+// shortfall is the number of slots that the shard's leader lacks.
+func (p *planning) shortfall(sh *shard) int {
+	if sh.leader == nil {
+		return sh.quota
+	}
+	return sh.quota - sh.leader.slots.Count()
+}
+
+// donors returns the primaries that give slots next, and the number of slots still to move. No primary
+// is both a donor and short of slots, so none exports and imports at once.
+func (p *planning) donors() (donors []donor, remaining int) {
+	var draining *shard
+	for _, sh := range p.shards {
+		smaller := draining == nil || cmp.Or(sh.slotCount-draining.slotCount, cmp.Compare(sh.keys(), draining.keys())) <= 0
+		if sh.doomed && sh.slotCount > 0 && smaller {
+			draining = sh
+		}
+	}
+	for _, n := range p.owners {
+		excess := n.slots.Count()
+		if n == n.shard.leader {
+			excess -= n.shard.quota
+		}
+		if excess > 0 {
+			remaining += excess
+			if draining == nil || n.shard == draining {
+				donors = append(donors, donor{n, excess})
+			}
+		}
+	}
+	return donors, remaining
+}
+
+func (p *planning) canMigrate(n *node) bool {
+	if !n.isPrimary() || !n.Server.StateOK || !p.agreedOn(n) || p.retiring[n] {
+		return false
+	}
+	// A donor that is being deleted goes on only if it has no shard to hand over to.
+	disturbed := p.touched[n.shard] || n.Server.Paused || n.evicted() && n == n.shard.leader
+	return !disturbed || !p.keeps(RuleQuietImports)
+}
+
+func (p *planning) canImport(sh *shard) bool {
+	if sh.leader == nil || !sh.leader.active() || !p.canMigrate(sh.leader) {
+		return false
+	}
+	return !p.keeps(RuleReplicasBeforeSlots) || count(p.counted(sh), (*node).inSync) >= p.copies()
+}
+
+func bytesPerSlot(n *node) int64 { return max(1, n.Server.DataBytes/int64(n.slots.Count())) }
+
+// allowance returns how many slots the donor may send, and whether it may now. Heavy writes can fail a
+// job again and again, so each failure halves the batch and doubles the wait.
+func (p *planning) allowance(from donor) (slots int, due bool) {
+	slots = min(from.excess, int(max(1, batchBytes/bytesPerSlot(from.node))))
+	var failures []Job
+	for _, job := range from.Server.Jobs {
+		if job.State == JobSucceeded || job.Age > failureMemory {
+			break
+		}
+		if job.Export && job.State == JobFailed {
+			failures = append(failures, job)
+		}
+	}
+	if len(failures) == 0 {
+		return slots, true
+	}
+	if len(failures) >= failuresToStall {
+		p.reshaping = false
+		p.stall(StallMigrationFailing, "moving slots from %s has failed %d times in a row (%s); "+
+			"smaller batches are being tried; lower the write load, or raise maxmemory", from.Name, len(failures), p.cause(from.node, failures[0]))
+	}
+	halvings := min(len(failures), 14)
+	return max(1, slots>>halvings), failures[0].Age >= min(250*time.Millisecond<<halvings, maxRetryDelay)
+}
+
+// cause prefers the target's account of a failed job, which is usually the useful one.
+func (p *planning) cause(source *node, failure Job) string {
+	if target := p.byID[failure.Peer]; target.answers() {
+		for _, job := range target.Server.Jobs {
+			if !job.Export && job.Peer == source.ID && job.State == JobFailed {
+				return job.Message
+			}
+		}
+	}
+	return failure.Message
+}
+
+// dataFits reports whether the shards that stay can hold the keys of those that go.
+func (p *planning) dataFits() bool {
+	var bytes, slots int64
+	for _, n := range p.owners {
+		if n.shard.doomed {
+			bytes, slots = bytes+n.Server.DataBytes, slots+int64(n.slots.Count())
+		}
+	}
+	if slots == 0 {
+		return true
+	}
+	for _, sh := range p.shards {
+		// A running import is in the used memory already, and would be counted twice.
+		if sh.doomed || !sh.leader.answers() || sh.importing || p.shortfall(sh) <= 0 {
+			continue
+		}
+		server := sh.leader.Server
+		needed := server.UsedMemory + bytes*int64(p.shortfall(sh))/slots
+		if server.MaxMemory > 0 && needed > server.MaxMemory {
+			p.stall(StallNoRoom, "the data would not fit in %d shards: shard %d would need %s and its maxmemory is %s; "+
+				"raise maxmemory, delete keys or set shards back to %d", p.desired.Shards, sh.index, mebibytes(needed), mebibytes(server.MaxMemory), len(p.shards))
+			return false
+		}
+	}
+	return true
+}
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
+
+// cancelDoomedJobs ends the migrations that would hold up a handover, or have lost their target.
+func (p *planning) cancelDoomedJobs() {
+	for _, source := range filter(p.nodes, (*node).migrating) {
+		if slices.ContainsFunc(source.Server.Jobs, func(job Job) bool {
+			target := p.byID[job.Peer]
+			return job.Export && job.State == JobRunning &&
+				(source.evicted() && source == source.shard.leader || target == nil || target.evicted() || target.dead() || !source.Server.View.Trusts(job.Peer))
+		}) {
+			p.do(CancelMigrations{Source: source.Name})
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package topology
+
+import (
+	"slices"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// Availability says whether every slot is served.
+type Availability int
+
+// The values of Availability.
+const (
+	// AvailabilityUnknown means that the operator cannot see: clients may well be served.
+	AvailabilityUnknown Availability = iota
+	Available
+	Unavailable
+)
+
+// ShardReport is a shard's members and slots.
+type ShardReport struct {
+	Index    int
+	Primary  string
+	Replicas []string
+	Slots    Slots
+}
+
+// Standing is how a member stands. A plan has none for a member of which it learned nothing.
+type Standing struct {
+	// Role is empty if it is not known.
+	Role  v1alpha1.NodeRole
+	Slots Slots
+	Sync  v1alpha1.SyncState
+	// Ready is true for a full member that holds its shard's data.
+	Ready bool
+	// Unverified is true if only the operator has lost touch, so that readiness should stay as it is.
+	Unverified bool
+}
+
+func (p *planning) report() {
+	if p.torn {
+		p.plan.Availability = Available
+		return
+	}
+	p.plan.Availability = p.availability()
+	p.plan.Standings = make(map[string]Standing, len(p.nodes))
+	for _, n := range p.nodes {
+		if !n.ghost && (n.ID != "" || n.dead()) {
+			p.plan.Standings[n.Name] = p.standing(n)
+		}
+	}
+	for _, sh := range p.shards {
+		report := ShardReport{Index: sh.index}
+		for _, n := range sh.nodes {
+			report.Slots = report.Slots.Union(n.slots)
+			switch {
+			case n.ghost:
+			case n == sh.leader:
+				report.Primary = n.Name
+			case n.active() || n.linked() && !n.leaving():
+				report.Replicas = append(report.Replicas, n.Name)
+			}
+		}
+		p.plan.Shards = append(p.plan.Shards, report)
+	}
+}
+
+func (p *planning) availability() Availability {
+	down := func(n *node) bool {
+		return n.dead() || n.answers() && !n.Server.StateOK || !n.answers() && p.suspected(n)
+	}
+	switch {
+	case !p.vacant.Empty() || slices.ContainsFunc(p.owners, down):
+		return Unavailable
+	case p.covered:
+		return Available
+	default:
+		return AvailabilityUnknown
+	}
+}
+
+func (p *planning) suspected(n *node) bool {
+	return slices.ContainsFunc(p.views, func(view *View) bool { return view.Peers[n.ID].Suspected })
+}
+
+func (p *planning) standing(n *node) Standing {
+	standing := Standing{Slots: n.slots}
+	switch {
+	case n.dead():
+		standing.Sync = v1alpha1.SyncStopped
+	case !n.answers():
+		standing.Sync, standing.Unverified = v1alpha1.SyncUnreachable, !p.suspected(n)
+	case n.linked():
+		standing.Sync, standing.Ready = v1alpha1.SyncInSync, n.active()
+	default:
+		standing.Sync = v1alpha1.SyncSyncing
+	}
+	switch {
+	case n == n.shard.leader || !n.slots.Empty():
+		standing.Role = v1alpha1.RolePrimary
+	case n.self.Follows != "":
+		standing.Role = v1alpha1.RoleReplica
+	}
+	return standing
+}

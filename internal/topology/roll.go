@@ -1,0 +1,61 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// roll adds one up-to-date member to one shard that has an outdated or badly placed one.
+// retireTheSurplus does the rest, so a shard never has fewer copies than it should.
+func (p *planning) roll() {
+	var due []*shard
+	outdated, inMotion := 0, false
+	for _, sh := range p.shards {
+		members := p.counted(sh)
+		outdated += count(members, p.outdated)
+		hasCanary := slices.ContainsFunc(sh.nodes, func(n *node) bool { return p.canary(n) && !p.retiring[n] })
+		inMotion = inMotion || hasCanary || len(members) > p.copies()
+		if sh.serving() && p.needsRenewal(members) {
+			due = append(due, sh)
+		}
+	}
+	if len(due) == 0 {
+		return
+	}
+	if outdated > 0 {
+		p.step("replacing outdated nodes, one shard at a time: %d to go", outdated)
+	} else {
+		p.step("spreading shard %d over zones", due[0].index)
+	}
+	if inMotion || !p.covered || len(p.foreign) > 0 || p.reshaping && !p.untried() {
+		return
+	}
+	begun := func(sh *shard) bool {
+		return slices.ContainsFunc(p.counted(sh), func(n *node) bool { return !p.outdated(n) })
+	}
+	sh := slices.MinFunc(due, func(a, b *shard) int { return cmp.Or(before(!a.doomed, !b.doomed), before(begun(a), begun(b))) })
+	// A repair that cannot start does not hold the roll up: the new revision may be its cure.
+	members := p.counted(sh)
+	if len(members) == p.copies() && count(members, func(n *node) bool { return n.linked() || n.blocked() && p.outdated(n) }) == len(members) {
+		p.do(Create{Shard: sh.index, Join: v1alpha1.JoinReplica, Attempt: p.nextAttempt(sh)})
+	}
+}
+
+func (p *planning) needsRenewal(members []*node) bool {
+	return slices.ContainsFunc(members, p.outdated) || p.skewed(filter(members, (*node).linked))
+}
+
+// skewed reports whether members are spread more unevenly than a required spread allows.
+func (p *planning) skewed(members []*node) bool {
+	if len(p.desired.SpreadOver) < 2 {
+		return false
+	}
+	fewest, most := len(members), 0
+	for _, zone := range p.desired.SpreadOver {
+		here := count(members, func(n *node) bool { return n.Pod.Zone == zone })
+		fewest, most = min(fewest, here), max(most, here)
+	}
+	return most-fewest > 1
+}

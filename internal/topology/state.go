@@ -1,0 +1,137 @@
+package topology
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// ID is a Valkey node ID. Members are known by it and never by address, since addresses are reused.
+type ID string
+
+// Desired is the cluster that the planner works toward.
+type Desired struct {
+	Shards   int
+	Replicas int
+	// Revision is the digest that a member has unless it is due for replacement.
+	Revision string
+	// SpreadOver lists the zones that can take a pod now, if spreading is required.
+	SpreadOver []string
+	// Formed is true once the cluster has served, so that slots without a copy are lost data.
+	Formed bool
+}
+
+// Member is a ValkeyNode with its pod and what its server said.
+type Member struct {
+	Name      string
+	Shard     int
+	Lifecycle v1alpha1.Lifecycle
+	Join      v1alpha1.JoinType
+	Revision  string
+	// Attempt counts the members before this one that died in a row while joining.
+	Attempt int
+	// Deleted is true once the ValkeyNode has a deletion timestamp.
+	Deleted bool
+	// ID is empty until the server has answered once. It is recorded before any command is sent.
+	ID ID
+	// LastSlots are the slots on record, for when no server is left to ask.
+	LastSlots Slots
+	Pod       Pod
+	// Server is nil if it did not answer.
+	Server *Server
+	// SilentFor is how long this process has seen a started server not answer, dead or alive.
+	SilentFor time.Duration
+	// Silence is the error that asking the server gave.
+	Silence string
+}
+
+// PodPhase is the life of a member's one pod, judged by its Valkey container.
+type PodPhase int
+
+// The values of PodPhase, in order.
+const (
+	PodUnmade PodPhase = iota
+	PodPending
+	PodRunning
+	PodExited
+	PodGone
+)
+
+// HostState is what Kubernetes believes of a pod's node.
+type HostState int
+
+// The values of HostState.
+const (
+	HostReady HostState = iota
+	HostNotReady
+	// HostFenced is a node that someone vouches is off: it is deleted or tainted out-of-service.
+	HostFenced
+)
+
+// Pod is a member's pod and the Kubernetes node under it.
+type Pod struct {
+	Phase PodPhase
+	// Since is when the container started or exited.
+	Since       time.Time
+	Terminating bool
+	// Hurried is true if the pod is terminating with next to no grace period.
+	Hurried bool
+	// IP is the last known address, also of a pod that is gone.
+	IP        netip.Addr
+	Host      string
+	Zone      string
+	HostState HostState
+	// Cordoned is true if the host is cordoned, or tainted by an autoscaler that means to remove it.
+	Cordoned bool
+	// Problem is why the pod cannot start or why it exited, in Kubernetes' or the server's words.
+	Problem string
+}
+
+// Server is one server's account of itself and its peers.
+type Server struct {
+	// View includes the server itself. Servers that agree may share one.
+	View *View
+	// StateOK is cluster_state.
+	StateOK     bool
+	NodeTimeout time.Duration
+	// Paused is true while writes are held, as for a pending failover.
+	Paused  bool
+	Loading bool
+	Keys    int64
+	// DataBytes estimates the memory that keys take, within UsedMemory. MaxMemory is 0 without a limit.
+	DataBytes, UsedMemory, MaxMemory int64
+	Offset                           int64
+
+	// Upstream is the address that a replica copies from, and LinkUp its master_link_status.
+	Upstream netip.Addr
+	LinkUp   bool
+	// CaughtUp is true if a replica has reached an offset that was sampled earlier on its primary.
+	CaughtUp bool
+	// Online lists the replicas that a primary has in state online.
+	Online []netip.Addr
+	// Jobs are a primary's slot migrations, newest first.
+	Jobs []Job
+}
+
+// JobState is the outcome of a slot migration so far.
+type JobState int
+
+// The values of JobState. All but JobRunning are final.
+const (
+	JobRunning JobState = iota
+	JobSucceeded
+	JobFailed
+	JobCancelled
+)
+
+// Job is a slot migration as one end sees it.
+type Job struct {
+	Export bool
+	// Peer is the other end.
+	Peer  ID
+	State JobState
+	// Age is the time since the state last changed.
+	Age     time.Duration
+	Message string
+}

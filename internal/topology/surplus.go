@@ -1,0 +1,111 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+)
+
+// retireTheSurplus removes drained shards, and one member too many from each other shard.
+func (p *planning) retireTheSurplus() {
+	for _, sh := range p.shards {
+		switch {
+		case p.touched[sh] || !p.quiet(sh):
+		case sh.doomed && sh.slotCount == 0:
+			p.removeShard(sh)
+		case sh.slotCount == 0 || sh.serving() && !sh.leader.Server.Paused:
+			p.trim(sh)
+		}
+	}
+}
+
+func (p *planning) removeShard(sh *shard) {
+	p.step("removing shard %d", sh.index)
+	// Until all have heard who owns its slots now, clients are still sent to it.
+	remembered := sh.leader != nil && slices.ContainsFunc(p.stayingViews, func(view *View) bool { return !view.Peers[sh.leader.ID].Slots.Empty() })
+	if remembered || !p.covered && !p.founding || count(sh.nodes, p.expendable) < len(sh.nodes) {
+		return
+	}
+	for _, n := range sh.nodes {
+		p.retire(n, "its shard is being removed")
+	}
+}
+
+func (p *planning) trim(sh *shard) {
+	members := p.counted(sh)
+	synced := count(members, (*node).inSync)
+	for _, n := range sh.nodes {
+		if n.Deleted && !n.leaving() && n != sh.leader && synced >= p.copies() && p.expendable(n) {
+			p.retire(n, "it was deleted")
+		}
+	}
+	surplus := len(members) - p.copies()
+	if surplus <= 0 {
+		return
+	}
+	// One more is in order while it is on its way to replace another.
+	awaitsRefuge := sh.serving() && sh.leader.Pod.Cordoned &&
+		!slices.ContainsFunc(members, func(n *node) bool { return n.linked() && !n.Pod.Cordoned })
+	replacing := awaitsRefuge || sh.serving() && p.needsRenewal(members)
+	if surplus == 1 && replacing && synced < len(members) && p.keeps(RuleKeepCopies) {
+		return
+	}
+
+	for _, n := range p.byDispensability(sh, members) {
+		others := synced
+		if n.inSync() {
+			others--
+		}
+		if n.linked() && others < p.copies() && sh.slotCount > 0 && p.keeps(RuleKeepCopies) {
+			continue
+		}
+		switch {
+		case n != sh.leader && p.expendable(n):
+			p.retire(n, p.whySurplus(n))
+		case n == sh.leader && sh.serving() && p.outdated(n):
+			p.handOver(sh, "it is outdated", func(heir *node) bool { return !p.outdated(heir) && !heir.Pod.Cordoned })
+		case n == sh.leader && sh.serving() && n.Pod.Cordoned:
+			// evacuate hands over first.
+		default:
+			continue
+		}
+		return
+	}
+}
+
+// byDispensability sorts members so that the one whose loss leaves the shard best comes first.
+func (p *planning) byDispensability(sh *shard, members []*node) []*node {
+	rank := func(n *node) int {
+		switch {
+		case n != sh.leader && (p.outdated(n) || n.Pod.Cordoned):
+			return 0
+		case n != sh.leader && !n.linked():
+			return 1
+		case p.outdated(n) || n.Pod.Cordoned:
+			return 2
+		default:
+			return 3
+		}
+	}
+	inZone, onHost := map[string]int{}, map[string]int{}
+	for _, n := range members {
+		inZone[n.Pod.Zone]++
+		onHost[n.Pod.Host]++
+	}
+	sorted := slices.Clone(members)
+	slices.SortStableFunc(sorted, func(a, b *node) int {
+		return cmp.Or(rank(a)-rank(b), before(!a.linked(), !b.linked()), before(!a.answers(), !b.answers()), before(a.Pod.Cordoned, b.Pod.Cordoned),
+			inZone[b.Pod.Zone]-inZone[a.Pod.Zone], onHost[b.Pod.Host]-onHost[a.Pod.Host])
+	})
+	return sorted
+}
+
+func (p *planning) whySurplus(n *node) string {
+	switch {
+	case p.outdated(n):
+		return "it is outdated"
+	case n.Pod.Cordoned:
+		return "its Kubernetes node is cordoned"
+	default:
+		return "its shard has enough copies"
+	}
+}

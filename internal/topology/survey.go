@@ -1,0 +1,199 @@
+package topology
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// noShard is the index of ghosts that no member follows.
+const noShard = -1
+
+// survey is what follows from an observation, before anything is decided.
+type survey struct {
+	desired Desired
+	now     time.Time
+	without Rule
+
+	// nodes holds members and ghosts, by name.
+	nodes []*node
+	byID  map[ID]*node
+	// shards holds those that exist, by index.
+	shards []*shard
+	// staying holds the servers that answer and are not leaving.
+	staying []*node
+	// views holds each distinct view of a server that answers, and stayingViews of one that stays.
+	views, stayingViews []*View
+	// foreign holds IDs that are alive and no member's.
+	foreign []ID
+	// proven holds the revisions that an Active member has.
+	proven map[string]bool
+
+	owners []*node
+	// vacant slots are held by nobody, as far as anyone knows.
+	vacant Slots
+	// torn is true if servers were read on both sides of a handover, so that none admits to some slots.
+	torn bool
+	// covered is true if every slot has an owner that answers.
+	covered bool
+	// founding is true until the first slots have all been given out.
+	founding bool
+}
+
+func newSurvey(desired Desired, members []Member, now time.Time, without Rule) *survey {
+	s := &survey{desired: desired, now: now, without: without, byID: map[ID]*node{}, proven: map[string]bool{}}
+	s.addMembers(members)
+	s.addStrangers()
+	s.assignSlots()
+	s.groupShards()
+	s.markMigrations()
+	s.founding = !s.formed() && !s.vacant.Empty()
+	return s
+}
+
+func (s *survey) keeps(rule Rule) bool { return s.without != rule }
+
+// formed reports whether clients may have stored something.
+func (s *survey) formed() bool { return s.desired.Formed || len(s.proven) > 0 }
+
+// copies is the number of members that a shard should have.
+func (s *survey) copies() int { return 1 + s.desired.Replicas }
+
+func (s *survey) addMembers(members []Member) {
+	for i := range members {
+		s.nodes = append(s.nodes, &node{Member: &members[i]})
+	}
+	slices.SortFunc(s.nodes, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
+	for _, n := range s.nodes {
+		if n.ID != "" {
+			s.byID[n.ID] = n
+		}
+		if n.active() {
+			s.proven[n.Revision] = true
+		}
+		if n.answers() {
+			n.self = n.Server.View.Peers[n.ID]
+		}
+	}
+	s.staying = filter(s.nodes, func(n *node) bool { return n.answers() && !n.leaving() })
+	s.views, s.stayingViews = distinctViews(filter(s.nodes, (*node).answers)), distinctViews(s.staying)
+}
+
+func distinctViews(nodes []*node) []*View {
+	var views []*View
+	seen := map[*View]bool{}
+	for _, n := range nodes {
+		if !seen[n.Server.View] {
+			seen[n.Server.View] = true
+			views = append(views, n.Server.View)
+		}
+	}
+	return views
+}
+
+// addStrangers sorts the IDs that no member has into foreign servers and ghosts, and links followers.
+func (s *survey) addStrangers() {
+	alive := map[ID]bool{}
+	for _, view := range s.stayingViews {
+		for id, peer := range view.Peers {
+			if s.byID[id] == nil {
+				alive[id] = alive[id] || !peer.Suspected
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(alive)) {
+		if alive[id] {
+			s.foreign = append(s.foreign, id)
+			continue
+		}
+		ghost := &node{ghost: true, Member: &Member{
+			Name: string(id), ID: id, Shard: noShard, Lifecycle: v1alpha1.LifecycleLeaving, Deleted: true, Pod: Pod{Phase: PodGone},
+		}}
+		s.nodes, s.byID[id] = append(s.nodes, ghost), ghost
+	}
+	for _, n := range s.nodes {
+		if primary := s.byID[n.self.Follows]; primary != nil {
+			primary.followers = append(primary.followers, n)
+			if primary.ghost {
+				primary.Shard, primary.Pod.IP = n.Shard, n.Server.Upstream
+			}
+		}
+	}
+}
+
+func (s *survey) groupShards() {
+	byIndex := map[int]*shard{}
+	for _, n := range s.nodes {
+		if byIndex[n.Shard] == nil {
+			byIndex[n.Shard] = &shard{index: n.Shard}
+		}
+		n.shard = byIndex[n.Shard]
+		n.shard.nodes = append(n.shard.nodes, n)
+	}
+	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
+		if sh := byIndex[index]; index != noShard && sh.exists() {
+			sh.chooseLeader()
+			s.shards = append(s.shards, sh)
+		}
+	}
+	shareOut(s.shards, s.desired.Shards)
+}
+
+func (s *survey) markMigrations() {
+	for _, n := range filter(s.nodes, (*node).migrating) {
+		for _, job := range n.Server.Jobs {
+			if job.State != JobRunning {
+				continue
+			}
+			source, target := n, s.byID[job.Peer]
+			if !job.Export {
+				source, target = target, source
+			}
+			if source != nil {
+				source.shard.exporting = true
+			}
+			if target != nil {
+				target.shard.importing = true
+			}
+		}
+	}
+}
+
+// quiet reports whether a failover or a deletion may touch the shard.
+func (s *survey) quiet(sh *shard) bool {
+	return !s.keeps(RuleQuietImports) || !sh.importing && !sh.exporting
+}
+
+// knownToAll reports whether every server that stays lists n.
+func (s *survey) knownToAll(n *node) bool {
+	return !slices.ContainsFunc(s.stayingViews, func(view *View) bool { return !view.Knows(n.ID) })
+}
+
+// agreedOn reports whether every server that stays gives n the slots and the primary that it has.
+func (s *survey) agreedOn(n *node) bool {
+	return !slices.ContainsFunc(s.stayingViews, func(view *View) bool {
+		peer := view.Peers[n.ID]
+		return !view.Trusts(n.ID) || peer.Follows != n.self.Follows || !peer.Slots.Equal(n.slots)
+	})
+}
+
+// wouldElect reports whether a majority of the primaries can be asked for a vote and know the candidate
+// as the replica that it is. Otherwise they ignore its request.
+func (s *survey) wouldElect(candidate *node) bool {
+	votes := count(s.owners, func(voter *node) bool {
+		return voter.answers() && voter.Server.View.Trusts(candidate.ID) &&
+			voter.Server.View.Peers[candidate.ID].Follows == candidate.self.Follows
+	})
+	return 2*votes > len(s.owners)
+}
+
+func (s *survey) outdated(n *node) bool { return n.Revision != s.desired.Revision }
+
+// untried reports whether the desired revision has yet to run, while another one has.
+func (s *survey) untried() bool { return len(s.proven) > 0 && !s.proven[s.desired.Revision] }
+
+// canary reports whether n is the one member that tries the desired revision.
+func (s *survey) canary(n *node) bool { return s.untried() && !s.outdated(n) && n.joining() }

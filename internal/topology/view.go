@@ -1,0 +1,83 @@
+package topology
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// View is what a server believes of the cluster: its CLUSTER NODES.
+type View struct {
+	Peers map[ID]Peer
+	// Handshakes are the addresses that it is meeting. They have no ID yet.
+	Handshakes []netip.Addr
+}
+
+// Peer is one line of a View.
+type Peer struct {
+	IP netip.Addr
+	// Follows is the peer's primary, and empty if it is a primary itself.
+	Follows ID
+	Epoch   uint64
+	Slots   Slots
+	// Suspected is true if the peer is flagged as failing or failed, or has lost its address.
+	Suspected bool
+	// Unanswered is how long a suspected peer has left a ping unanswered.
+	Unanswered time.Duration
+}
+
+// Knows reports whether the view lists id.
+func (v *View) Knows(id ID) bool {
+	_, known := v.Peers[id]
+	return known
+}
+
+// Trusts reports whether the view lists id and has no doubt about it.
+func (v *View) Trusts(id ID) bool {
+	peer, known := v.Peers[id]
+	return known && !peer.Suspected
+}
+
+// Equal reports whether two servers believe the same.
+func (v *View) Equal(other *View) bool {
+	return slices.Equal(v.Handshakes, other.Handshakes) && maps.EqualFunc(v.Peers, other.Peers, func(a, b Peer) bool {
+		return a.IP == b.IP && a.Follows == b.Follows && a.Epoch == b.Epoch && a.Slots.Equal(b.Slots) &&
+			a.Suspected == b.Suspected && a.Unanswered == b.Unanswered
+	})
+}
+
+// Summary is what a server says of the cluster in a constant number of bytes.
+type Summary struct {
+	ID ID
+	// Healthy is true if its state is ok and it has every slot on a primary that it trusts.
+	Healthy bool
+	// Known counts the nodes that it lists, itself included.
+	Known int
+	// Epoch is its own configuration epoch, or its primary's.
+	Epoch uint64
+	// Upstream is the address of its primary, and invalid if it is one.
+	Upstream netip.Addr
+}
+
+// Explains reports whether one server's view accounts for every server's summary. The view may then
+// stand in for all of theirs, which keeps the reading of a settled cluster linear in its size. Slots
+// change hands only with a new epoch, so a view with every current epoch has missed no move.
+func (v *View) Explains(summaries []Summary) bool {
+	if len(v.Handshakes) > 0 || len(v.Peers) != len(summaries) {
+		return false
+	}
+	for _, summary := range summaries {
+		peer := v.Peers[summary.ID]
+		primary, upstream := peer, netip.Addr{}
+		if peer.Follows != "" {
+			primary = v.Peers[peer.Follows]
+			upstream = primary.IP
+		}
+		if !v.Trusts(summary.ID) || !summary.Healthy || summary.Known != len(summaries) ||
+			summary.Epoch != primary.Epoch || summary.Upstream != upstream {
+			return false
+		}
+	}
+	return true
+}
