@@ -59,3 +59,32 @@ func References(object runtime.Object) []Reference {
 	})
 	return slices.Compact(references)
 }
+
+// Dependants names the configs that an item can reach: the item itself first if it is a config, then
+// those that name it, then their heirs, each generation sorted.
+func Dependants(item Reference, configsUsing func(Reference) []*v1alpha1.ValkeyConfig) []string {
+	var names []string
+	seen := map[string]bool{}
+	if item.Kind == v1alpha1.KindConfig {
+		names, seen[item.Name] = []string{item.Name}, true
+	}
+	// A config further away than the longest chain does not resolve, whatever the item says.
+	generation := []Reference{item}
+	for range MaxChain {
+		var next []Reference
+		for _, parent := range generation {
+			for _, config := range configsUsing(parent) {
+				if !seen[config.Name] {
+					seen[config.Name] = true
+					next = append(next, ConfigRef(config.Name))
+				}
+			}
+		}
+		slices.SortFunc(next, func(a, b Reference) int { return cmp.Compare(a.Name, b.Name) })
+		for _, config := range next {
+			names = append(names, config.Name)
+		}
+		generation = next
+	}
+	return names
+}

@@ -149,6 +149,8 @@ func checkSetting(r *report, path *field.Path, key, value string, isAllowed bool
 		r.fault(RuleSettingName, path, "is not a Valkey setting", key).cure = suggestion(engine.NearestSetting, key, v1alpha1.AnnotationAllowSettings)
 	} else if err := engine.CheckValue(key, value, engine.Version{}); err != nil {
 		r.fault(RuleSettingValue, path, err.Error(), key, value)
+	} else if need, ok := engine.Caveat(key, value); ok {
+		r.warn(RuleSettingCaveat, path, need)
 	}
 }
 

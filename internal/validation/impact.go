@@ -8,10 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/menu"
 )
-
-const defaultUser = "default"
 
 // Impact says, in notices, what a change of the menu and of a cluster together will do to that cluster.
 func Impact(before, after menu.Source, old, cluster *v1alpha1.ValkeyCluster) Findings {
@@ -157,7 +156,7 @@ func (a *Audit) hasUsers(cluster *v1alpha1.ValkeyCluster) bool {
 }
 
 func (a *Audit) shutsDefault(cluster *v1alpha1.ValkeyCluster) bool {
-	isDefault := func(binding v1alpha1.ACLBinding) bool { return binding.Username == defaultUser }
+	isDefault := func(binding v1alpha1.ACLBinding) bool { return binding.Username == engine.DefaultUser }
 	return a.hasUsers(cluster) &&
 		!slices.ContainsFunc(cluster.Spec.ACL, isDefault) && !slices.ContainsFunc(a.resolve(cluster.Spec.ConfigRef).ACL, isDefault)
 }

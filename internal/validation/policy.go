@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
@@ -54,7 +55,7 @@ func checkPolicy(r *report, config menu.Resolved, namespace *Namespace, cluster 
 
 // namespaceLabels adds the label that the API server gives every namespace, which a manifest lacks.
 func namespaceLabels(name string, namespace *Namespace) labels.Set {
-	return labels.Merge(namespace.Labels, labels.Set{"kubernetes.io/metadata.name": name})
+	return labels.Merge(namespace.Labels, labels.Set{corev1.LabelMetadataName: name})
 }
 
 // checkPolicySyntax checks a config's own policy.

@@ -12,7 +12,7 @@ type reach struct {
 }
 
 func reachOf(world World, item menu.Reference) reach {
-	result := reach{configs: dependants(world, item)}
+	result := reach{configs: menu.Dependants(item, world.ConfigsUsing)}
 	isReached := make(map[string]bool, len(result.configs))
 	for _, name := range result.configs {
 		isReached[name] = true

@@ -44,6 +44,7 @@ const (
 	RuleVersionLacks      Rule = "version-lacks"
 	RuleInUse             Rule = "in-use"
 	RuleSettingForced     Rule = "setting-forced"
+	RuleSettingCaveat     Rule = "setting-caveat"
 	RuleNoReplicas        Rule = "no-replicas"
 	RuleMaxmemoryHeadroom Rule = "maxmemory-headroom"
 	RuleLatestTag         Rule = "latest-tag"

@@ -138,35 +138,6 @@ func (o overlay) Role(name string) *v1alpha1.ValkeyRole {
 	return o.Source.Role(name)
 }
 
-// dependants names the configs that an item can reach: the item itself first if it is a config, then
-// those that name it, then their heirs, each generation sorted.
-func dependants(world World, item menu.Reference) []string {
-	var names []string
-	seen := map[string]bool{}
-	if item.Kind == v1alpha1.KindConfig {
-		names, seen[item.Name] = []string{item.Name}, true
-	}
-	// A config further away than the longest chain does not resolve, whatever the item says.
-	generation := []menu.Reference{item}
-	for range menu.MaxChain {
-		var next []menu.Reference
-		for _, parent := range generation {
-			for _, config := range world.ConfigsUsing(parent) {
-				if !seen[config.Name] {
-					seen[config.Name] = true
-					next = append(next, menu.ConfigRef(config.Name))
-				}
-			}
-		}
-		slices.SortFunc(next, func(a, b menu.Reference) int { return cmp.Compare(a.Name, b.Name) })
-		for _, config := range next {
-			names = append(names, config.Name)
-		}
-		generation = next
-	}
-	return names
-}
-
 // clustersUsing is World.ClustersUsing in a fixed order.
 func clustersUsing(world World, item menu.Reference) []*v1alpha1.ValkeyCluster {
 	return slices.SortedFunc(slices.Values(world.ClustersUsing(item)), func(a, b *v1alpha1.ValkeyCluster) int {
