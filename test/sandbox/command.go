@@ -32,15 +32,25 @@ func await(what string, check func() error) error {
 	}
 }
 
-// feed runs a command on input and returns what it printed. Its complaints go into the error.
-func feed(input []byte, name string, args ...string) (string, error) {
+// launch starts a command on input. Waiting for it returns what it printed, or an error with its complaints.
+func launch(input []byte, name string, args ...string) (wait func() (string, error)) {
 	var stdout, stderr strings.Builder
 	command := exec.Command(name, args...)
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewReader(input), &stdout, &stderr
-	if err := command.Run(); err != nil {
-		return "", fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, strings.TrimSpace(stderr.String()))
+	err := command.Start()
+	return func() (string, error) {
+		if err == nil {
+			err = command.Wait()
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, strings.TrimSpace(stderr.String()))
+		}
+		return stdout.String(), nil
 	}
-	return stdout.String(), nil
+}
+
+func feed(input []byte, name string, args ...string) (string, error) {
+	return launch(input, name, args...)()
 }
 
 func output(name string, args ...string) (string, error) { return feed(nil, name, args...) }

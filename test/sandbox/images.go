@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -56,17 +57,21 @@ func (i localImage) load(targets ...node) error {
 	if err := tarball.Write(i.tag, i.image, &archive); err != nil {
 		return err
 	}
-	for _, n := range targets {
-		if err := n.images(archive.Bytes(), "import", "-"); err != nil {
-			return err
-		}
-	}
-	return nil
+	return manageImages(targets, archive.Bytes(), "import", "-")
 }
 
-func (n node) images(input []byte, args ...string) error {
-	_, err := feed(input, "ctr", append([]string{"--address", n.Socket(), "--namespace", containerNamespace, "images"}, args...)...)
-	return err
+// manageImages runs `ctr images` on nodes at once. It uses no goroutines, whose threads would be outside the sandbox.
+func manageImages(targets []node, input []byte, args ...string) error {
+	var waits []func() (string, error)
+	for _, n := range targets {
+		waits = append(waits, launch(input, "ctr", append([]string{"--address", n.Socket(), "--namespace", containerNamespace, "images"}, args...)...))
+	}
+	var failures error
+	for _, wait := range waits {
+		_, err := wait()
+		failures = errors.Join(failures, err)
+	}
+	return failures
 }
 
 // loadedRecord names the file that holds the ID of the image that the nodes have under a reference.
@@ -86,10 +91,8 @@ func (i localImage) replace() error {
 		return err
 	}
 	if len(previous) > 0 {
-		for _, n := range nodes {
-			if err := n.images(nil, "remove", string(previous)); err != nil {
-				return err
-			}
+		if err := manageImages(nodes, nil, "remove", string(previous)); err != nil {
+			return err
 		}
 	}
 	return writeFile(record, []byte(i.id))
