@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/valkeyoperator/valkey-operator/internal/admission"
+	"github.com/valkeyoperator/valkey-operator/internal/version"
+)
+
+const serverUsage = `Admission for valkey.gomomento.com objects.
+
+Usage:
+  webhook [flags]           serve the rules to the Kubernetes API server
+  webhook check PATH...     apply them to files, with no cluster (see 'webhook check --help')
+`
+
+func runServer(args []string) int {
+	var options admission.Options
+	flags := pflag.NewFlagSet("webhook", pflag.ContinueOnError)
+	flags.StringVar(&options.Host, "host", "", "address on which to take admission requests (default: all)")
+	flags.IntVar(&options.Port, "port", 9443, "port on which to take admission requests")
+	flags.StringVar(&options.CertDir, "cert-dir", "/etc/webhook/tls", "folder with tls.crt and tls.key, read again when they change")
+	flags.StringVar(&options.OperatorUsername, "operator-username", "system:serviceaccount:valkey-operator:valkey-operator", "the only user who may write ValkeyNodes")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8443", "address of /metrics, over HTTPS with Kubernetes authorization; 0 for none")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 for none")
+	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 3*time.Second, "how long to keep answering after SIGTERM")
+	flags.AddGoFlag(flag.Lookup(config.KubeconfigFlagName))
+	showVersion := flags.Bool("version", false, "print the version and exit")
+	if code, done := parse(flags, serverUsage, args); done {
+		return code
+	}
+	switch {
+	case *showVersion:
+		fmt.Println("webhook", version.String())
+		return 0
+	case flags.NArg() > 0:
+		return misuse(flags, fmt.Errorf("unknown command %q; to check files, run 'webhook check PATH...'", flags.Arg(0)))
+	case options.Port < 1 || options.Port > 65535:
+		return misuse(flags, errors.New("--port must be from 1 to 65535"))
+	case options.ShutdownDelay < 0:
+		return misuse(flags, errors.New("--shutdown-delay may not be negative"))
+	case options.OperatorUsername == "":
+		return misuse(flags, errors.New("--operator-username may not be empty"))
+	}
+
+	logger := logAsJSON()
+	logger.Info("Starting the webhook", "version", version.String())
+	restConfig, err := config.GetConfig()
+	if err != nil {
+		logger.Error(err, "Found no cluster to serve; to check files, run 'webhook check PATH...'")
+		return 1
+	}
+	if err := admission.Serve(signals.SetupSignalHandler(), restConfig, options); err != nil {
+		logger.Error(err, "The webhook failed")
+		return 1
+	}
+	return 0
+}
+
+// logAsJSON also takes over the loggers of client-go and net/http, so that every line is JSON.
+func logAsJSON() logr.Logger {
+	handler := slog.NewJSONHandler(os.Stderr, nil)
+	logger := logr.FromSlogHandler(handler)
+	slog.SetDefault(slog.New(handler))
+	klog.SetLogger(logger)
+	log.SetLogger(logger)
+	return logger
+}

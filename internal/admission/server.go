@@ -1,0 +1,112 @@
+package admission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/crd"
+)
+
+// Options configure Serve.
+type Options struct {
+	// Host and Port are where admission requests arrive. An empty Host means every address.
+	Host string
+	Port int
+	// CertDir holds tls.crt and tls.key, which are read again whenever they change.
+	CertDir string
+	// OperatorUsername is the only user who may create or change ValkeyNodes.
+	OperatorUsername string
+	// MetricsAddress and ProbeAddress are host:port, or "0" for none.
+	MetricsAddress, ProbeAddress string
+	// ShutdownDelay is how long to keep answering after being told to stop.
+	ShutdownDelay time.Duration
+}
+
+// Serve answers admission requests until ShutdownDelay after ctx ends. The API server learns that a pod is
+// going later than the pod does, and would fail every request that it sent in between.
+func Serve(ctx context.Context, config *rest.Config, options Options) error {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() {
+		log.Log.Info("Stopping after a delay", "delay", options.ShutdownDelay.String())
+		time.AfterFunc(options.ShutdownDelay, stop)
+	})()
+	stopping := func() bool { return ctx.Err() != nil }
+
+	mgr, err := newManager(config, options)
+	if err != nil {
+		return err
+	}
+	handler := &Handler{Metrics: NewMetrics(metrics.Registry), OperatorUsername: options.OperatorUsername}
+	if handler.Schemas, err = crd.Load(); err != nil {
+		return err
+	}
+	if handler.World, err = newCachedWorld(running, mgr.GetCache()); err != nil {
+		return err
+	}
+	server := webhook.NewServer(webhook.Options{Host: options.Host, Port: options.Port, CertDir: options.CertDir})
+	server.Register("/validate", endpoint(handler.Validate, stopping))
+	server.Register("/schema", endpoint(handler.Schema, stopping))
+
+	err = errors.Join(
+		// The manager starts a webhook server before its caches and a plain function after them. So the port
+		// opens, and the pod turns Ready, only once no answer has to wait.
+		mgr.Add(manager.RunnableFunc(server.Start)),
+		mgr.AddReadyzCheck("serving", server.StartedChecker()),
+		mgr.AddReadyzCheck("not-stopping", func(*http.Request) error { return ctx.Err() }),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(running)
+}
+
+func newManager(config *rest.Config, options Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                 scheme,
+		Cache:                  cacheOptions(),
+		HealthProbeBindAddress: options.ProbeAddress,
+		Metrics: metricsserver.Options{
+			BindAddress:    options.MetricsAddress,
+			SecureServing:  true,
+			FilterProvider: filters.WithAuthenticationAndAuthorization,
+		},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("setting up: %w", err)
+	}
+	return mgr, nil
+}
+
+// endpoint closes each connection after its answer while stopping. The API server then moves to another
+// replica, and holds no idle connection that could close under a request.
+func endpoint(handle admission.HandlerFunc, stopping func() bool) http.Handler {
+	hook := &admission.Webhook{Handler: handle}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if stopping() {
+			w.Header().Set("Connection", "close")
+		}
+		hook.ServeHTTP(w, r)
+	})
+}

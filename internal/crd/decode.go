@@ -1,0 +1,48 @@
+package crd
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// Object is a pointer to one of the five kinds.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Decode turns JSON into the Go type of a kind, or returns nil for an unknown kind. A fault names a value that
+// its Go type cannot hold; the object then has every other value.
+func Decode(kind string, raw []byte) (Object, *field.Error) {
+	var object Object
+	switch kind {
+	case v1alpha1.KindImage:
+		object = &v1alpha1.ValkeyImage{}
+	case v1alpha1.KindConfig:
+		object = &v1alpha1.ValkeyConfig{}
+	case v1alpha1.KindRole:
+		object = &v1alpha1.ValkeyRole{}
+	case v1alpha1.KindCluster:
+		object = &v1alpha1.ValkeyCluster{}
+	case v1alpha1.KindNode:
+		object = &v1alpha1.ValkeyNode{}
+	default:
+		return nil, field.Invalid(field.NewPath("kind"), kind, "must be a kind of "+v1alpha1.Group)
+	}
+	err := json.Unmarshal(raw, object)
+	if err == nil {
+		return object, nil
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return object, field.TypeInvalid(field.NewPath(mismatch.Field), field.OmitValueType{},
+			fmt.Sprintf("must fit the type %s", mismatch.Type))
+	}
+	return object, field.Invalid(field.NewPath("spec"), field.OmitValueType{}, "must be a JSON object: "+err.Error())
+}

@@ -1,0 +1,67 @@
+package crd
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel/model"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/cel/common"
+)
+
+// MaxFaults is the most faults that Validate reports.
+const MaxFaults = 100
+
+const quoteCure = "; put the value in quotes"
+
+// Validate returns what the API server's own validation would refuse in a normalized object, ordered by
+// field. Old is nil on create. As in the server, a schema fault that an update leaves unchanged is let through.
+func (s *Schema) Validate(object, old *unstructured.Unstructured) field.ErrorList {
+	faults := apivalidation.ValidateObjectMetaAccessor(object, s.Namespaced, apivalidation.NameIsDNSSubdomain, metadataPath)
+	content := withoutStatus(object)
+	bounded := &boundedValidator{schema: s.openAPI}
+	schemaFaults := schemavalidation.ValidateCustomResource(nil, content, bounded)
+	if old != nil && len(schemaFaults) > 0 {
+		oldContent := withoutStatus(old)
+		switch {
+		case reflect.DeepEqual(content["spec"], oldContent["spec"]):
+			schemaFaults = nil
+		case !bounded.gaveUp: // the server's ratcheting validator cannot be bounded, so it only gets few faults
+			correlated := common.NewCorrelatedObject(content, oldContent, &model.Structural{Structural: s.structural})
+			schemaFaults = schemavalidation.ValidateCustomResourceUpdate(nil, content, oldContent, s.validator,
+				schemavalidation.WithRatcheting(correlated))
+		}
+	}
+	faults = append(faults, schemaFaults...)
+	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, s.structural, content)...)
+
+	slices.SortStableFunc(faults, func(a, b *field.Error) int {
+		return cmp.Or(strings.Compare(a.Field, b.Field), strings.Compare(a.Detail, b.Detail))
+	})
+	faults = faults[:min(len(faults), MaxFaults)]
+	for _, fault := range faults {
+		if lacksQuotes(fault) {
+			fault.Detail += quoteCure
+		}
+	}
+	return faults
+}
+
+// withoutStatus leaves out what the API server ignores in a write to the main resource.
+func withoutStatus(object *unstructured.Unstructured) map[string]any {
+	content := maps.Clone(object.Object)
+	delete(content, "status")
+	return content
+}
+
+func lacksQuotes(fault *field.Error) bool {
+	_, found, _ := strings.Cut(fault.Detail, " must be of type string: ")
+	return found == `"boolean"` || found == `"integer"` || found == `"number"`
+}
