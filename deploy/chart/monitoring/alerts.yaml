@@ -2,13 +2,16 @@
 groups:
   - name: valkey-clusters
     rules:
+      # A new cluster that cannot start is no outage. ValkeyClusterStalled covers it.
       - alert: ValkeyClusterUnavailable
-        expr: max by (namespace, valkey_cluster) (valkey_operator_cluster_condition{condition="Available"}) == 0
+        expr: |-
+          max by (namespace, valkey_cluster) (valkey_operator_cluster_condition{condition="Available"}) == 0
+          and max by (namespace, valkey_cluster) (max_over_time(valkey_operator_cluster_condition{condition="Available"}[7d])) == 1
         for: 2m
         labels:
           severity: critical
         annotations:
-          summary: Some slots of {{ $labels.namespace }}/{{ $labels.valkey_cluster }} are not served.
+          summary: Some slots of {{ $labels.namespace }}/{{ $labels.valkey_cluster }} are not served, or the operator cannot tell.
           description: kubectl -n {{ $labels.namespace }} describe valkeycluster {{ $labels.valkey_cluster }} names the cause.
       - alert: ValkeyDataLost
         expr: sum by (namespace, valkey_cluster) (increase(valkey_operator_data_loss_events_total[30m])) > 0

@@ -1,0 +1,163 @@
+//go:build sandbox
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/test/harness"
+)
+
+const helmSources = "../../deploy/"
+
+// helmMetadata gives each of the eight maps a key of its own, and clashes with the selectors' label.
+const helmMetadata = `
+operator:
+  podLabels: {e2e/operator-pod: "007", app: clash}
+  podAnnotations: {e2e/operator-pod-note: "true"}
+  service:
+    labels: {e2e/operator-service: "007", app: clash}
+    annotations: {e2e/operator-service-note: "true"}
+webhook:
+  podLabels: {e2e/webhook-pod: "007", app: clash}
+  podAnnotations: {e2e/webhook-pod-note: "true"}
+  service:
+    labels: {e2e/webhook-service: "007", app: clash}
+    annotations: {e2e/webhook-service-note: "true"}
+`
+
+// TestHelm replaces the product's installation for a while, so it is never parallel.
+func TestHelm(t *testing.T) {
+	f, home := harness.New(t), harness.NewWithoutMenu(t)
+	f.Start(1, 1)
+	pods := f.Pods()
+	helm := func(stdin string, args ...string) error {
+		_, err := harness.Run(stdin, "helm", append(args, "--namespace="+home.Namespace)...)
+		return err
+	}
+	packages := t.TempDir()
+	require.NoError(t, helm("", "package", helmSources+"chart", "--destination="+packages))
+	charts, err := filepath.Glob(filepath.Join(packages, "*.tgz"))
+	require.NoError(t, err)
+	require.Len(t, charts, 1)
+
+	f.Cleanup(func() {
+		assert.NoError(t, helm("", "uninstall", "valkey", "--ignore-not-found"))
+		_, err := harness.Run("", "kubectl", "apply", "--filename="+helmSources+"operator.yaml")
+		assert.NoError(t, err)
+		assert.NoError(t, harness.Poll(harness.Patience, harness.All(helmRolledOut(f, harness.ProductNamespace), f.DryRun)))
+	})
+
+	f.WithoutLoss(func() {
+		f.Step("install in place of the plain files", func(t *testing.T, f *harness.Fixture) {
+			_, err := harness.Run("", "kubectl", "delete", "--ignore-not-found", "--filename="+helmSources+"operator.yaml")
+			require.NoError(t, err)
+			require.NoError(t, helm("", "install", "valkey", charts[0], "--take-ownership", "--server-side=false", "--set=clusterDomain=cluster.local"))
+			f.Eventually("the release", harness.All(helmRolledOut(f, home.Namespace), f.DryRun))
+			helmRequireWorking(t, f, "installed")
+			require.Empty(t, helmMarked(t, f))
+		})
+
+		f.Step("upgrade with metadata", func(t *testing.T, f *harness.Fixture) {
+			require.NoError(t, helm(helmMetadata, "upgrade", "valkey", charts[0], "--reuse-values", "--values=-", "--set=defaultZoneSpread=required"))
+			f.Eventually("the rollout", helmRolledOut(f, home.Namespace))
+			marks := func(component, kind string) string {
+				return fmt.Sprintf("%s of app valkey-%s in %s: map[%[2]s-%[1]s:007] map[%[2]s-%[1]s-note:true]", kind, component, home.Namespace)
+			}
+			require.ElementsMatch(t, []string{
+				marks("operator", "pod"), marks("operator", "service"),
+				marks("webhook", "pod"), marks("webhook", "pod"), marks("webhook", "service"),
+			}, helmMarked(t, f))
+
+			spread := helmRequireWorking(t, f, "upgraded").Spec.TopologySpreadConstraints
+			require.True(t, slices.ContainsFunc(spread, func(constraint corev1.TopologySpreadConstraint) bool {
+				return constraint.TopologyKey == corev1.LabelTopologyZone && constraint.WhenUnsatisfiable == corev1.DoNotSchedule
+			}), "the new defaultZoneSpread must reach new pods: %v", spread)
+		})
+
+		f.Step("uninstall", func(t *testing.T, f *harness.Fixture) {
+			require.NoError(t, helm("", "uninstall", "valkey"))
+			f.Eventually("the release's pods to go", func() error {
+				var left corev1.PodList
+				if err := f.Client.List(t.Context(), &left, client.InNamespace(home.Namespace)); err != nil || len(left.Items) == 0 {
+					return err
+				}
+				return fmt.Errorf("%v remain", harness.Names(left.Items))
+			})
+			require.Nil(t, f.Cluster().DeletionTimestamp)
+		})
+	})
+	require.NoError(t, f.SamePods(pods)())
+}
+
+// helmRolledOut holds when both Deployments have only current pods, all ready.
+func helmRolledOut(f *harness.Fixture, namespace string) harness.Check {
+	return func() error {
+		for _, name := range []string{harness.OperatorDeployment, harness.WebhookDeployment} {
+			var deployment appsv1.Deployment
+			var pods corev1.PodList
+			if err := errors.Join(
+				f.Client.Get(context.Background(), client.ObjectKey{Namespace: namespace, Name: name}, &deployment),
+				f.Client.List(context.Background(), &pods, client.InNamespace(namespace), client.MatchingLabels{"app": name}),
+			); err != nil {
+				return err
+			}
+			status, want := deployment.Status, *deployment.Spec.Replicas
+			if status.ObservedGeneration != deployment.Generation || status.UpdatedReplicas != want || status.ReadyReplicas != want || len(pods.Items) != int(want) {
+				return fmt.Errorf("%s has the pods %v and the status %+v", name, harness.Names(pods.Items), status)
+			}
+		}
+		return nil
+	}
+}
+
+// helmRequireWorking shows that the webhook refuses and that the operator builds a cluster, whose pod it returns.
+func helmRequireWorking(t *testing.T, f *harness.Fixture, name string) corev1.Pod {
+	t.Helper()
+	require.ErrorContains(t, f.TryEdit(func(spec *v1alpha1.ValkeyClusterSpec) {
+		spec.PodAnnotations = map[string]string{v1alpha1.ReservedPrefix + "mine": "yes"}
+	}), "reserved")
+	fresh := f.Sibling(name)
+	fresh.Create(1, 0)
+	fresh.WaitConverged()
+	return fresh.Pods()[0]
+}
+
+// helmMarked describes each pod and Service, in any namespace, that has a key of helmMetadata.
+func helmMarked(t *testing.T, f *harness.Fixture) []string {
+	t.Helper()
+	ours := func(all map[string]string) map[string]string {
+		found := map[string]string{}
+		for key, value := range all {
+			if name, ok := strings.CutPrefix(key, "e2e/"); ok {
+				found[name] = value
+			}
+		}
+		return found
+	}
+	var marked []string
+	for _, kind := range []string{"Pod", "Service"} {
+		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind + "List"}}
+		require.NoError(t, f.Client.List(t.Context(), list))
+		for _, object := range list.Items {
+			if labels, annotations := ours(object.Labels), ours(object.Annotations); len(labels)+len(annotations) > 0 {
+				marked = append(marked, fmt.Sprintf("%s of app %s in %s: %v %v", strings.ToLower(kind), object.Labels["app"], object.Namespace, labels, annotations))
+			}
+		}
+	}
+	return marked
+}
