@@ -99,7 +99,7 @@ func (c commit) write(old, m *manifest) []Finding {
 		request.Old = old.typed
 	}
 	verdict := validation.Validate(c.after, request)
-	if oldCluster, ok := request.Old.(*v1alpha1.ValkeyCluster); ok {
+	if oldCluster, ok := request.Old.(*v1alpha1.ValkeyCluster); ok && len(verdict.Faults()) == 0 {
 		// A cluster also changes through its menu, which a single request does not see.
 		verdict = slices.DeleteFunc(verdict, func(f validation.Finding) bool { return f.Rule == validation.RuleImpact })
 		verdict = append(verdict, validation.Impact(c.before, c.after, oldCluster, m.typed.(*v1alpha1.ValkeyCluster))...)

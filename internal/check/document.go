@@ -54,7 +54,7 @@ func (d *document) decode() (any, *problem) {
 	return value, nil
 }
 
-// surrogateEscape is the one escape of JSON that YAML lacks.
+// surrogateEscape and `\/` are the escapes of JSON that the YAML parser lacks. Others of the same length stand in.
 var surrogateEscape = regexp.MustCompile(`\\u[dD][89a-fA-F]`)
 
 // tree returns an empty node if the document does not parse.
@@ -64,7 +64,7 @@ func (d *document) tree() *yamlnode.Node {
 	}
 	text := d.text
 	if d.isJSON {
-		text = surrogateEscape.ReplaceAll(text, []byte(`\u00`))
+		text = bytes.ReplaceAll(surrogateEscape.ReplaceAll(text, []byte(`\u00`)), []byte(`\/`), []byte(`\_`))
 	}
 	var parsed yamlnode.Node
 	d.root = &yamlnode.Node{Line: 1, Column: 1}

@@ -72,11 +72,11 @@ func (f Finding) statement() string {
 	return strings.Join(slices.DeleteFunc([]string{f.Object, f.Field, f.Message}, func(part string) bool { return part == "" }), ": ")
 }
 
-// printable escapes control characters, so that a key cannot start a line of its own or drive the terminal.
+// printable escapes what cannot be seen, so that a key cannot hide it, start a line of its own or drive the terminal.
 func printable(text string) string {
 	var escaped strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) {
+		if !unicode.IsPrint(r) {
 			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			escaped.WriteRune(r)

@@ -2,10 +2,12 @@ package check
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"sigs.k8s.io/yaml"
 )
@@ -29,6 +31,7 @@ func (d *document) syntaxProblem(err error) *problem {
 	}
 	offset, text := lineAt(d.text, line)
 	indent := len(text) - len(bytes.TrimLeft(text, " "))
+	falseSpace := falseSpaceNear(d.text, offset, offset+len(text))
 
 	switch anchor := unknownAnchor.FindStringSubmatch(message); {
 	case anchor != nil:
@@ -42,6 +45,12 @@ func (d *document) syntaxProblem(err error) *problem {
 	case bytes.HasPrefix(text[indent:], []byte("\t")):
 		offset += indent
 		message = "a tab may not indent a line; use spaces"
+	case bytes.HasPrefix(text[indent:], []byte("```")):
+		message = "a Markdown code fence is not YAML; remove the line"
+	case falseSpace >= 0:
+		r, _ := utf8.DecodeRune(d.text[falseSpace:])
+		offset = falseSpace
+		message += fmt.Sprintf("; the character %U here only looks like a space, so replace it with one", r)
 	case offset+len(text) >= len(bytes.TrimRight(d.text, " \r\n")) && mayBeCutOff(message):
 		offset += indent
 		message += cutOffHint
@@ -49,6 +58,17 @@ func (d *document) syntaxProblem(err error) *problem {
 		offset += indent
 	}
 	return &problem{d.start.after(d.text[:offset]), ruleSyntax, "invalid YAML: " + message}
+}
+
+// falseSpaceNear returns the offset of a no-break space or its like, as web pages and word processors leave them,
+// in a line or the one before it, or -1. The parser often stumbles a line late.
+func falseSpaceNear(text []byte, lineStart, lineEnd int) int {
+	start := bytes.LastIndexByte(text[:max(0, lineStart-1)], '\n') + 1
+	index := bytes.IndexFunc(text[start:lineEnd], func(r rune) bool { return r != ' ' && unicode.Is(unicode.Zs, r) })
+	if index < 0 {
+		return -1
+	}
+	return start + index
 }
 
 func mayBeCutOff(message string) bool {

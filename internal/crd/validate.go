@@ -47,9 +47,7 @@ func (s *Schema) Validate(object, old *unstructured.Unstructured) field.ErrorLis
 	})
 	faults = faults[:min(len(faults), MaxFaults)]
 	for _, fault := range faults {
-		if lacksQuotes(fault) {
-			fault.Detail += quoteCure
-		}
+		fault.Detail += typeCure(fault)
 	}
 	return faults
 }
@@ -61,7 +59,17 @@ func withoutStatus(object *unstructured.Unstructured) map[string]any {
 	return content
 }
 
-func lacksQuotes(fault *field.Error) bool {
-	_, found, _ := strings.Cut(fault.Detail, " must be of type string: ")
-	return found == `"boolean"` || found == `"integer"` || found == `"number"`
+// typeCure says what to do when YAML has read a value as another type than was meant.
+func typeCure(fault *field.Error) string {
+	_, mismatch, _ := strings.Cut(fault.Detail, " must be of type ")
+	switch mismatch {
+	case `string: "boolean"`, `string: "integer"`, `string: "number"`:
+		return quoteCure
+	case `integer: "string"`:
+		return "; write a whole number, without quotes"
+	case `boolean: "string"`:
+		return "; write true or false, without quotes"
+	default:
+		return ""
+	}
 }
