@@ -165,7 +165,7 @@ func (a *Audit) roleClashes(owner menu.Reference, bindings []v1alpha1.ACLBinding
 }
 
 func lacks(release engine.Version, role string, missing gap) string {
-	return fmt.Sprintf("%s has no %s (role %s)", imageRelease(release), missing.what, quote(role))
+	return fmt.Sprintf("%s lacks %s of role %s", imageRelease(release), missing.what, quote(role))
 }
 
 // clusterClashes returns the clashes that a cluster's own bindings bring.

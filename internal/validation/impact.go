@@ -76,15 +76,21 @@ func zoneSpread(spec *v1alpha1.ValkeyClusterSpec) v1alpha1.ZoneSpread {
 // menuChange says what the menu's part in a change requires of one cluster. It promises nothing when
 // either side does not resolve, or when the operator will hold the change back.
 func menuChange(before, after *Audit, old, cluster *v1alpha1.ValkeyCluster) menu.Change {
-	if before == after && old.Spec.ConfigRef == cluster.Spec.ConfigRef {
+	if before == after && old.Spec.ConfigRef == cluster.Spec.ConfigRef || after.holdsBack(cluster) {
 		return menu.NoChange
 	}
 	return max(configChange(before, after, old.Spec.ConfigRef, cluster.Spec.ConfigRef), rolesChange(before, after, cluster.Spec.ACL))
 }
 
+// holdsBack is true if the menu is in no state for the operator to change the cluster's servers.
+func (a *Audit) holdsBack(cluster *v1alpha1.ValkeyCluster) bool {
+	config := a.Config(cluster.Spec.ConfigRef)
+	return !config.Usable() || len(a.roleClashes(clusterItem(cluster), cluster.Spec.ACL, config.Resolved)) > 0
+}
+
 func configChange(before, after *Audit, oldName, name string) menu.Change {
 	was, is := before.resolve(oldName), after.resolve(name)
-	if was.err != nil || !after.Config(name).Usable() {
+	if was.err != nil {
 		return menu.NoChange
 	}
 	return max(menu.Compare(was.Resolved, is.Resolved), rolesChange(before, after, is.ACL))
@@ -113,7 +119,9 @@ func itemImpact(r *report, world World, request Request, after *Audit, reach rea
 		if _, isKnown := byConfig[name]; !isKnown {
 			byConfig[name] = configChange(before, after, name, name)
 		}
-		changes[max(byConfig[name], rolesChange(before, after, cluster.Spec.ACL))]++
+		if !after.holdsBack(cluster) {
+			changes[max(byConfig[name], rolesChange(before, after, cluster.Spec.ACL))]++
+		}
 		if !before.hasUsers(cluster) && after.shutsDefault(cluster) {
 			shut++
 		}

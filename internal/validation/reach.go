@@ -40,7 +40,7 @@ func adviseOnReach(r *report, audit *Audit, item menu.Reference, reach reach) {
 	for _, name := range reach.configs {
 		if menu.ConfigRef(name) != item {
 			for _, c := range audit.configClashes(name) {
-				tell(c, " in "+named(v1alpha1.KindConfig, name))
+				tell(c, " (in config "+name+")")
 			}
 			continue
 		}
@@ -53,7 +53,7 @@ func adviseOnReach(r *report, audit *Audit, item menu.Reference, reach reach) {
 	}
 	for _, cluster := range reach.clusters {
 		for _, c := range audit.clusterClashes(cluster) {
-			tell(c, " in cluster "+clusterItem(cluster).Name)
+			tell(c, " (in cluster "+clusterItem(cluster).Name+")")
 		}
 	}
 }
