@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,17 +17,20 @@ const outputBufferLimit = "client-output-buffer-limit"
 var grammars = map[string]func(string) error{
 	"appenddirname":                     checkFileName,
 	"appendfilename":                    checkFileName,
+	"availability-zone":                 checkZone,
 	outputBufferLimit:                   checkBufferLimits,
-	"cluster-databases":                 checkDatabases,
+	"cluster-databases":                 within(1, mostDatabases),
 	"dbfilename":                        checkFileName,
 	"latency-tracking-info-percentiles": checkPercentiles,
 	"locale-collate":                    checkLocale,
+	"maxclients":                        within(fewestClients, mostClients),
 	"notify-keyspace-events":            checkKeyspaceEvents,
 	"oom-score-adj-values":              checkOOMScores,
 	"proc-title-template":               checkTitleTemplate,
 	"rdma-bind":                         withoutRDMA(""),
 	"rdma-port":                         withoutRDMA("0"),
 	"save":                              checkSavePoints,
+	"tls-ciphers":                       checkCiphers,
 	"tls-ciphersuites":                  checkCipherSuites,
 	"tls-protocols":                     checkTLSProtocols,
 }
@@ -179,74 +181,6 @@ func checkTitleTemplate(value string) error {
 	rest := strings.NewReplacer("{server-mode}", "", "{unixsocket}", "").Replace(value)
 	if strings.Trim(rest, " ") == "" {
 		return ambiguous("must give a title that is not blank, such as {title}")
-	}
-	return nil
-}
-
-func checkFileName(value string) error {
-	// The server adds prefixes and suffixes, and the result must fit the file system's 255 bytes.
-	const longest = 200
-	switch {
-	case value == "" || strings.ContainsAny(value, `/\`):
-		return errors.New("must be a name, not a path: files are kept in " + DataDir)
-	case value == "." || value == ".." || value == path.Base(NodesFile):
-		return unfit("must be a name that is not yet taken in " + DataDir)
-	case len(value) > longest:
-		return unfit(fmt.Sprintf("must be at most %d bytes long", longest))
-	}
-	return nil
-}
-
-func checkDatabases(value string) error {
-	// The server allocates and walks a table of this length before it answers anyone.
-	const most = 1 << 20
-	if n, _ := parseInteger(value); n > most {
-		return unfit(fmt.Sprintf("must be at most %d", most))
-	}
-	return nil
-}
-
-var localeName = regexp.MustCompile(`^(POSIX|(C|[a-z]{2,3}_[A-Z]{2})(\.[\w-]+)?(@\w+)?)?$`)
-
-func checkLocale(value string) error {
-	if !localeName.MatchString(value) {
-		return unfit("must be a locale that the image has, such as C or C.UTF-8")
-	}
-	return nil
-}
-
-func withoutRDMA(off string) func(string) error {
-	return func(value string) error {
-		if value != off {
-			return unfit("may not be set: the pods have no RDMA device")
-		}
-		return nil
-	}
-}
-
-func checkTLSProtocols(value string) error {
-	protocols := words(lowerASCII(value))
-	modern := len(protocols) == 0
-	for _, protocol := range protocols {
-		switch protocol {
-		case "tlsv1.2", "tlsv1.3":
-			modern = true
-		case "tlsv1", "tlsv1.1":
-		default:
-			return unfit(`must be TLS versions between spaces, such as "TLSv1.2 TLSv1.3"`)
-		}
-	}
-	if !modern {
-		return unfit("must include TLSv1.2 or TLSv1.3, which the operator speaks")
-	}
-	return nil
-}
-
-func checkCipherSuites(value string) error {
-	spoken := []string{"TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256"}
-	isSpoken := func(suite string) bool { return slices.Contains(spoken, suite) }
-	if value != "" && !slices.ContainsFunc(strings.Split(value, ":"), isSpoken) {
-		return unfit("must be a list between colons with one of " + strings.Join(spoken, ", "))
 	}
 	return nil
 }

@@ -108,6 +108,9 @@ func unforced(settings map[string]string) map[string]string {
 
 // changesLive reports whether CONFIG SET takes a setting in every release that has it.
 func changesLive(name string) bool {
+	if name == "rdma-bind" {
+		return false // without RDMA it refuses even the default
+	}
 	known := false
 	for _, r := range releases() {
 		if setting, ok := r.settings[name]; ok {
@@ -159,7 +162,7 @@ func liveForm(name, value string) string {
 // It reports false for a setting that is forced, needs a restart or is missing from that version.
 func LiveDefault(name string, version Version) (string, bool) {
 	setting, ok := LookupSetting(name, version)
-	if !ok || !setting.Live || IsForced(name) {
+	if !ok || !changesLive(setting.Name) || IsForced(name) {
 		return "", false
 	}
 	if value, ok := ourDefaults[setting.Name]; ok {

@@ -72,16 +72,17 @@ func isHarmless(name, value string) bool {
 	return known && setting.Kind != Directive && SameValue(name, value, setting.Default)
 }
 
-// Caveat returns what a sound value still needs from the image or the node, without which the server stops.
-// Admission cannot see either.
-func Caveat(name, value string) (need string, ok bool) {
+// Caveat returns the risk in a value that is admitted: a need that admission cannot check, or a fault of Valkey's.
+func Caveat(name, value string) (risk string, ok bool) {
 	switch name = CanonicalName(name); {
+	case name == "cluster-databases" && value != "1":
+		return "while slots move, Valkey 9.0.3 and 9.1.0 can put a write in the wrong database", true
 	case name == "locale-collate" && !slices.Contains([]string{"", "C", "POSIX", "C.UTF-8", "C.utf8"}, value):
 		return "the server stops unless the image has this locale", true
 	case (name == "tls-dh-params-file" || name == "tls-ca-cert-dir") && value != "":
 		return "a server with TLS stops unless the image has this path", true
 	case (name == "mptcp" || name == "repl-mptcp") && SameValue(name, value, "yes"):
-		return "works only where the node's kernel has Multipath TCP", true
+		return "the server stops unless its build and the node's kernel have Multipath TCP", true
 	}
 	return "", false
 }

@@ -171,10 +171,15 @@ func measure(setting *engine.Setting, try func(string) (string, error)) error {
 			break
 		}
 	}
-	if setting.Kind == engine.SizeOrPercent {
-		setting.Min = 0 // the server keeps percentages as negative numbers
+	if setting.Min >= 0 {
+		return nil
 	}
-	return nil
+	// A size may have a negative bound that cannot be written: it is how the server keeps a percentage.
+	complaint, err := try(strconv.FormatInt(setting.Min, base))
+	if complaint != "" {
+		setting.Min = 0
+	}
+	return err
 }
 
 func checkOpenFiles() error {
