@@ -162,17 +162,6 @@ func Settings(version Version) []Setting {
 	return slices.SortedFunc(maps.Values(byName), func(a, b Setting) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// SettingSince returns the first release in the catalogue that has a setting.
-func SettingSince(name string) (Version, bool) {
-	name = strings.ToLower(name)
-	for _, r := range releases() {
-		if _, ok := r.settings[name]; ok {
-			return r.version, true
-		}
-	}
-	return Version{}, false
-}
-
 // CanonicalName lower-cases a setting's name and resolves an alias.
 func CanonicalName(name string) string {
 	if setting, ok := LookupSetting(name, Version{}); ok {

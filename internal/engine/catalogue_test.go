@@ -65,10 +65,6 @@ func TestLookupByVersion(t *testing.T) {
 		assert.Equal(t, want, ok, version)
 		assert.Equal(t, want, engine.HasCommand("HGETDEL", version), version)
 	}
-	since, ok := engine.SettingSince(recent)
-	require.True(t, ok)
-	assert.Equal(t, v91, since)
-
 	hidden, ok := engine.LookupSetting("watchdog-period", v90)
 	require.True(t, ok)
 	assert.True(t, hidden.Hidden)

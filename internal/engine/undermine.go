@@ -86,9 +86,3 @@ func Caveat(name, value string) (risk string, ok bool) {
 	}
 	return "", false
 }
-
-// IsSensitive reports whether a setting's value may hold a password, and so must never be repeated.
-func IsSensitive(name string) bool {
-	sensitive := []string{"primaryauth", "requirepass", "tls-client-key-file-pass", "tls-key-file-pass", "user"}
-	return slices.Contains(sensitive, CanonicalName(name))
-}

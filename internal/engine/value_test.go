@@ -135,14 +135,22 @@ func FuzzParseSize(f *testing.F) {
 	})
 }
 
-// FuzzCheckValue gives one value to every setting. test/differential holds the verdicts against real servers.
+// FuzzCheckValue gives one value to each parser. test/differential holds the verdicts against real servers.
 func FuzzCheckValue(f *testing.F) {
 	for _, seed := range []string{
 		"", "yes", "-1", "2Gi", "0.5 kb", "10%", "3600 1", "replica 1mb 1k 060", "{title", "a\nport 1", `"\`, "\xff", "a\x00",
 	} {
 		f.Add(seed)
 	}
-	settings := engine.Settings(anyVersion)
+	var settings []engine.Setting
+	for _, name := range strings.Fields(`appendonly timeout unixsocketperm maxmemory maxmemory-clients loglevel shutdown-on-sigint
+		loadmodule availability-zone client-output-buffer-limit dbfilename latency-tracking-info-percentiles locale-collate
+		maxclients notify-keyspace-events oom-score-adj-values proc-title-template save slot-migration-max-failover-repl-bytes
+		tls-ciphers tls-ciphersuites tls-protocols`) {
+		setting, ok := engine.LookupSetting(name, anyVersion)
+		require.True(f, ok, name)
+		settings = append(settings, setting)
+	}
 	demand := regexp.MustCompile(`^(must|may) `)
 	plainLines := strings.Count(engine.RenderConfig(nil), "\n")
 	f.Fuzz(func(t *testing.T, value string) {
