@@ -112,7 +112,7 @@ func (f *Fixture) Evict(pod corev1.Pod, dryRun bool) error {
 }
 
 // Partition cuts a Kubernetes node and its pods off from everything, until heal or the end of the test.
-// Kubernetes notices up to 50 s later. Heal waits until the node takes pods again.
+// Kubernetes notices some 20 s later. Heal waits until the node takes pods again.
 func (f *Fixture) Partition(node string) (heal func()) {
 	f.T.Helper()
 	_, err := Run("", "ip", "link", "set", node, "down")
@@ -172,4 +172,16 @@ func (f *Fixture) Drain(node string) (uncordon func()) {
 func (f *Fixture) setUnschedulable(name string, unschedulable bool) error {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	return f.Patch(node, func() { node.Spec.Unschedulable = unschedulable })
+}
+
+// Taint puts a taint on a Kubernetes node, until untaint or the end of the test.
+func (f *Fixture) Taint(name, key string, effect corev1.TaintEffect) (untaint func()) {
+	f.T.Helper()
+	taint := key + ":" + string(effect)
+	_, err := f.Kubectl("taint", "node", name, taint)
+	require.NoError(f.T, err)
+	return f.undoable(func() {
+		_, err := f.Kubectl("taint", "node", name, taint+"-")
+		assert.NoError(f.T, err)
+	})
 }

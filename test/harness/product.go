@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -217,4 +219,13 @@ func (s *Sandbox) podLog(pod corev1.Pod, options corev1.PodLogOptions) ([]byte, 
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
 	return s.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).DoRaw(ctx)
+}
+
+// NodesWithoutOperator returns the Kubernetes nodes that can be cut off while the operator carries on.
+func (f *Fixture) NodesWithoutOperator() []string {
+	f.T.Helper()
+	operator, _ := f.Operator()
+	nodes := f.Zones()
+	delete(nodes, operator.Spec.NodeName)
+	return slices.Sorted(maps.Keys(nodes))
 }
