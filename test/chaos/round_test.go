@@ -1,0 +1,103 @@
+//go:build sandbox
+
+package chaos
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/valkeyoperator/valkey-operator/test/harness"
+)
+
+// window is a time in which an acknowledged write may be lost.
+type window struct{ from, to time.Time }
+
+// round is the state of one script being played.
+type round struct {
+	f           *harness.Fixture
+	first, wish wish
+	// struck holds the shard indexes that have had their one fault of this round.
+	struck map[string]bool
+	// unreplicated is set once replicas may be on their way out, which leaves no copy to rely on.
+	unreplicated bool
+	partitioned  bool
+	// doomed pods must be gone by the end.
+	doomed []corev1.Pod
+	// outages are the faults that last until they are ended.
+	outages []outage
+	excused []window
+}
+
+type outage struct {
+	until time.Time
+	end   func()
+}
+
+// play runs a script on a converged cluster, verifies the outcome, and returns the wish that now holds.
+func play(f *harness.Fixture, start wish, script []cue) wish {
+	r := &round{f: f, first: start, wish: start, struck: map[string]bool{}, unreplicated: start.replicas == 0}
+	ledger := f.StartLedger()
+	r.trace("start", fmt.Sprintf("%+v", start))
+	for _, cue := range script {
+		r.trace(cue.event.name, cue.event.play(r, cue.choice))
+		time.Sleep(cue.pause)
+	}
+
+	if r.wish.unschedulable {
+		r.trace("mend", r.change(func(w *wish) { w.unschedulable = false }))
+	}
+	slices.SortFunc(r.outages, func(a, b outage) int { return a.until.Compare(b.until) })
+	for _, outage := range r.outages {
+		time.Sleep(time.Until(outage.until))
+		outage.end()
+	}
+	r.trace("calm", "the faults have ended")
+	f.Within(recovery, "the cluster to reach its spec", harness.All(f.Gone(r.doomed...), r.wish.inForce(f)))
+	r.trace("end", "converged")
+
+	lost := slices.DeleteFunc(ledger.Close().Lost, r.isExcused)
+	if len(lost) > 0 {
+		f.T.Fatalf("%d acknowledged writes are lost that no crash accounts for, from %s to %s", len(lost), lost[0], lost[len(lost)-1])
+	}
+	f.RequireStored()
+	require.Nil(f.T, f.Cluster().Status.LastDataLoss)
+	return r.wish
+}
+
+func (r *round) trace(name, detail string) {
+	r.f.T.Helper()
+	r.f.T.Logf("%s %s: %s", time.Now().Format("15:04:05.000"), name, detail)
+}
+
+func (r *round) change(edit func(*wish)) string {
+	edit(&r.wish)
+	r.unreplicated = r.unreplicated || r.wish.replicas == 0
+	r.wish.apply(r.f)
+	return fmt.Sprintf("%+v", r.wish)
+}
+
+// excuseInFlight excuses the writes that a primary lost just now had not replicated.
+func (r *round) excuseInFlight() {
+	now := time.Now()
+	r.excused = append(r.excused, window{now.Add(-harness.InFlight), now.Add(harness.InFlight)})
+}
+
+// endAfter schedules the end of a freeze or partition. A primary that was replaced meanwhile comes back
+// accepting writes, until gossip tells it, so those are excused.
+func (r *round) endAfter(length time.Duration, hidesPrimary bool, end func()) {
+	const gossip = 5 * time.Second
+	r.outages = append(r.outages, outage{time.Now().Add(length), func() {
+		if now := time.Now(); hidesPrimary {
+			r.excused = append(r.excused, window{now, now.Add(gossip)})
+		}
+		end()
+	}})
+}
+
+func (r *round) isExcused(write harness.Write) bool {
+	return slices.ContainsFunc(r.excused, func(w window) bool { return write.At.After(w.from) && write.At.Before(w.to) })
+}
