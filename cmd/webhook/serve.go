@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -25,6 +26,11 @@ Usage:
   webhook [flags]           serve the rules to the Kubernetes API server
   webhook check PATH...     apply them to files, with no cluster (see 'webhook check --help')
 `
+
+// ballastBytes of heap are never touched, so they take no memory, but they space out garbage collections. With a
+// live heap of a few MiB one would otherwise fall on more than one request in a hundred. A higher GOGC would do
+// that too, and also multiply the cost of a large request.
+const ballastBytes = 16 << 20
 
 func runServer(args []string) int {
 	var options admission.Options
@@ -62,6 +68,7 @@ func runServer(args []string) int {
 		logger.Error(err, "Found no cluster to serve; to check files, run 'webhook check PATH...'")
 		return 1
 	}
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	if err := admission.Serve(signals.SetupSignalHandler(), restConfig, options); err != nil {
 		logger.Error(err, "The webhook failed")
 		return 1

@@ -8,7 +8,6 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/validation"
@@ -17,15 +16,15 @@ import (
 // maxTextBytes bounds a field path or message, either of which may quote megabytes of the request.
 const maxTextBytes = 1024
 
-func answer(about subject, findings validation.Findings) admission.Response {
-	response := admissionv1.AdmissionResponse{Allowed: true}
+func answer(about subject, findings validation.Findings) *admissionv1.AdmissionResponse {
+	response := &admissionv1.AdmissionResponse{Allowed: true}
 	for _, finding := range findings.Advice() {
 		response.Warnings = append(response.Warnings, defuse(shorten(finding.String())))
 	}
 	if faults := findings.Faults(); len(faults) > 0 {
 		response.Allowed, response.Result = false, refusal(about, faults)
 	}
-	return admission.Response{AdmissionResponse: response}
+	return response
 }
 
 // refusal is 422 only for a create. For an object that exists, `kubectl apply --force` and Flux's force take 422
@@ -64,11 +63,14 @@ func refusal(about subject, faults validation.Findings) *metav1.Status {
 }
 
 // forceCues are the phrases on which Flux's force deletes an object, whatever the status code.
-var forceCues = []*regexp.Regexp{regexp.MustCompile(`(?i)is\simmutable`), regexp.MustCompile(`(?i)immutable\sfield`)}
+var forceCues = []*regexp.Regexp{regexp.MustCompile(`is\simmutable`), regexp.MustCompile(`immutable\sfield`)}
 
 // defuse spells the white space inside a force cue as an escape. No message of ours has one, but a quoted key or
 // value can.
 func defuse(text string) string {
+	if !strings.Contains(text, "immutable") {
+		return text
+	}
 	for _, cue := range forceCues {
 		text = cue.ReplaceAllStringFunc(text, func(phrase string) string {
 			space := strings.IndexAny(phrase, " \t\n\f\r")

@@ -2,7 +2,6 @@
 package admission
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,13 +10,13 @@ import (
 	"strings"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/crd"
@@ -53,28 +52,28 @@ var operations = []operation{operationCreate, operationUpdate, operationDelete, 
 
 // subject is what a request is about.
 type subject struct {
-	kind, name string
-	operation  operation
+	kind, namespace, name, user string
+	operation                   operation
 }
 
 // ruleSchema stands for the CRD's schema where a rule is named.
 const ruleSchema validation.Rule = "schema"
 
 // Validate answers in the validating phase, with the rules.
-func (h *Handler) Validate(ctx context.Context, request admission.Request) admission.Response {
+func (h *Handler) Validate(request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	started := time.Now()
 	about, served := h.subjectOf(request)
 	if !served {
 		return notServed(request)
 	}
 	findings := h.judge(about, request)
-	h.record(ctx, about, findings, started)
+	h.record(about, findings, started)
 	return answer(about, findings)
 }
 
 // Schema answers in the mutating phase, and never patches. It refuses with 403 the update that the CRD's schema
 // is about to refuse with 422, on which a forced apply would delete the object.
-func (h *Handler) Schema(ctx context.Context, request admission.Request) admission.Response {
+func (h *Handler) Schema(request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	started := time.Now()
 	about, served := h.subjectOf(request)
 	if !served {
@@ -91,13 +90,16 @@ func (h *Handler) Schema(ctx context.Context, request admission.Request) admissi
 		findings = schemaFindings(h.Schemas[about.kind].Validate(&object, &old)...)
 	}
 	if len(findings) > 0 { // otherwise the verdict is the validating phase's
-		h.record(ctx, about, findings, started)
+		h.record(about, findings, started)
 	}
 	return answer(about, findings)
 }
 
-func (h *Handler) subjectOf(request admission.Request) (subject, bool) {
-	about := subject{kind: request.Kind.Kind, name: request.Name, operation: operation(strings.ToLower(string(request.Operation)))}
+func (h *Handler) subjectOf(request *admissionv1.AdmissionRequest) (subject, bool) {
+	about := subject{
+		kind: request.Kind.Kind, namespace: request.Namespace, name: request.Name, user: request.UserInfo.Username,
+		operation: operation(strings.ToLower(string(request.Operation))),
+	}
 	if request.SubResource == "scale" && request.Resource.Resource == "valkeyclusters" {
 		about.kind, about.operation = v1alpha1.KindCluster, operationScale
 	} else if request.SubResource != "" {
@@ -107,16 +109,17 @@ func (h *Handler) subjectOf(request admission.Request) (subject, bool) {
 }
 
 // notServed admits what a wider registration than the shipped one sends here: no rule is about it.
-func notServed(request admission.Request) admission.Response {
-	return admission.Allowed("").WithWarnings(shorten(fmt.Sprintf("the Valkey webhook has no rules for %s on %s; narrow its registration",
-		request.Operation, path.Join(request.Resource.Resource, request.SubResource))))
+func notServed(request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
+	warning := fmt.Sprintf("the Valkey webhook has no rules for %s on %s; narrow its registration",
+		request.Operation, path.Join(request.Resource.Resource, request.SubResource))
+	return &admissionv1.AdmissionResponse{Allowed: true, Warnings: []string{shorten(warning)}}
 }
 
-func (h *Handler) judge(about subject, request admission.Request) validation.Findings {
+func (h *Handler) judge(about subject, request *admissionv1.AdmissionRequest) validation.Findings {
 	if about.operation == operationScale {
 		return h.judgeScale(request)
 	}
-	change := validation.Request{ByOperator: request.UserInfo.Username == h.OperatorUsername}
+	change := validation.Request{ByOperator: about.user == h.OperatorUsername}
 	if about.operation != operationCreate {
 		// What is stored must stay possible to mend and delete, even if only part of it decodes.
 		change.Old, _ = crd.Decode(about.kind, request.OldObject.Raw)
@@ -131,7 +134,7 @@ func (h *Handler) judge(about subject, request admission.Request) validation.Fin
 	return validation.Validate(h.World, change)
 }
 
-func (h *Handler) judgeScale(request admission.Request) validation.Findings {
+func (h *Handler) judgeScale(request *admissionv1.AdmissionRequest) validation.Findings {
 	var scale, old autoscalingv1.Scale
 	if err := errors.Join(json.Unmarshal(request.Object.Raw, &scale), json.Unmarshal(request.OldObject.Raw, &old)); err != nil {
 		return unreadable(err)
@@ -150,11 +153,12 @@ func (h *Handler) judgeScale(request admission.Request) validation.Findings {
 	return findings
 }
 
-func (h *Handler) record(ctx context.Context, about subject, findings validation.Findings, started time.Time) {
+func (h *Handler) record(about subject, findings validation.Findings, started time.Time) {
 	h.Metrics.observe(about, findings, time.Since(started))
 	if faults := findings.Faults(); len(faults) > 0 {
 		// The messages stay out of the log: they quote what users wrote.
-		log.FromContext(ctx).Info("Refused", "operation", about.operation, "faults", len(faults), "firstRule", faults[0].Rule)
+		log.Log.Info("Refused", "operation", about.operation, "kind", about.kind, "namespace", about.namespace, "name", about.name,
+			"user", about.user, "faults", len(faults), "firstRule", faults[0].Rule)
 	}
 }
 

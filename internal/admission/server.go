@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/crd"
@@ -61,8 +60,8 @@ func Serve(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	server := webhook.NewServer(webhook.Options{Host: options.Host, Port: options.Port, CertDir: options.CertDir})
-	server.Register("/validate", endpoint(handler.Validate, stopping))
-	server.Register("/schema", endpoint(handler.Schema, stopping))
+	server.Register("/validate", endpoint{decide: handler.Validate, stopping: stopping})
+	server.Register("/schema", endpoint{decide: handler.Schema, stopping: stopping})
 
 	err = errors.Join(
 		// The manager starts a webhook server before its caches and a plain function after them. So the port
@@ -97,16 +96,4 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		return nil, fmt.Errorf("setting up: %w", err)
 	}
 	return mgr, nil
-}
-
-// endpoint closes each connection after its answer while stopping. The API server then moves to another
-// replica, and holds no idle connection that could close under a request.
-func endpoint(handle admission.HandlerFunc, stopping func() bool) http.Handler {
-	hook := &admission.Webhook{Handler: handle}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if stopping() {
-			w.Header().Set("Connection", "close")
-		}
-		hook.ServeHTTP(w, r)
-	})
 }

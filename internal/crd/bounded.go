@@ -2,6 +2,7 @@ package crd
 
 import (
 	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 	"k8s.io/kube-openapi/pkg/validation/validate"
@@ -12,8 +13,10 @@ import (
 // It serves one object.
 type boundedValidator struct {
 	schema *spec.Schema
-	faults int
-	gaveUp bool
+	// unchanged holds paths that need no look.
+	unchanged sets.Set[string]
+	faults    int
+	gaveUp    bool
 }
 
 // Validate implements schemavalidation.SchemaCreateValidator.
@@ -22,9 +25,8 @@ func (b *boundedValidator) Validate(value any, _ ...schemavalidation.ValidationO
 }
 
 func (b *boundedValidator) at(schema *spec.Schema, path string) validate.ValueValidator {
-	if b.faults >= MaxFaults {
-		b.gaveUp = true
-		schema = &spec.Schema{} // admits anything, and has no children
+	if b.gaveUp = b.gaveUp || b.faults >= MaxFaults; b.gaveUp || b.unchanged.Has(path) {
+		return (*validate.SchemaValidator)(nil) // admits anything
 	}
 	return countingValidator{validate.NewSchemaValidator(schema, b.schema, path, strfmt.Default, b.descend), b}
 }

@@ -3,7 +3,6 @@ package crd
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -41,8 +40,11 @@ func Decode(kind string, raw []byte) (Object, *field.Error) {
 		return object, nil
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return object, field.TypeInvalid(field.NewPath(mismatch.Field), field.OmitValueType{},
-			fmt.Sprintf("must fit the type %s", mismatch.Type))
+		return object, misfit(mismatch.Field, mismatch.Type.String())
 	}
 	return object, field.Invalid(field.NewPath("spec"), field.OmitValueType{}, "must be a JSON object: "+err.Error())
+}
+
+func misfit(path, goType string) *field.Error {
+	return field.TypeInvalid(field.NewPath(path), field.OmitValueType{}, "must fit the type "+goType)
 }

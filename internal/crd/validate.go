@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/cel/common"
 )
@@ -26,20 +28,16 @@ const quoteCure = "; put the value in quotes"
 func (s *Schema) Validate(object, old *unstructured.Unstructured) field.ErrorList {
 	faults := apivalidation.ValidateObjectMetaAccessor(object, s.Namespaced, apivalidation.NameIsDNSSubdomain, metadataPath)
 	content := withoutStatus(object)
-	bounded := &boundedValidator{schema: s.openAPI}
+	bounded := &boundedValidator{schema: s.openAPI, unchanged: unchangedFields(object, old)}
 	schemaFaults := schemavalidation.ValidateCustomResource(nil, content, bounded)
-	if old != nil && len(schemaFaults) > 0 {
+	// The server's ratcheting validator cannot be bounded, so it only gets to excuse few faults.
+	if old != nil && len(schemaFaults) > 0 && !bounded.gaveUp {
 		oldContent := withoutStatus(old)
-		switch {
-		case reflect.DeepEqual(content["spec"], oldContent["spec"]):
-			schemaFaults = nil
-		case !bounded.gaveUp: // the server's ratcheting validator cannot be bounded, so it only gets few faults
-			correlated := common.NewCorrelatedObject(content, oldContent, &model.Structural{Structural: s.structural})
-			schemaFaults = schemavalidation.ValidateCustomResourceUpdate(nil, content, oldContent, s.validator,
-				schemavalidation.WithRatcheting(correlated))
-		}
+		correlated := common.NewCorrelatedObject(content, oldContent, &model.Structural{Structural: s.structural})
+		schemaFaults = schemavalidation.ValidateCustomResourceUpdate(nil, content, oldContent, s.validator,
+			schemavalidation.WithRatcheting(correlated))
 	}
-	faults = append(faults, schemaFaults...)
+	faults = append(faults, placeRangeFaults(schemaFaults)...)
 	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, s.structural, content)...)
 
 	slices.SortStableFunc(faults, func(a, b *field.Error) int {
@@ -52,11 +50,45 @@ func (s *Schema) Validate(object, old *unstructured.Unstructured) field.ErrorLis
 	return faults
 }
 
+// unchangedFields returns the paths of the spec's fields that an update leaves as they are.
+func unchangedFields(object, old *unstructured.Unstructured) sets.Set[string] {
+	if old == nil {
+		return nil
+	}
+	spec, _ := object.Object["spec"].(map[string]any)
+	oldSpec, _ := old.Object["spec"].(map[string]any)
+	paths := sets.New[string]()
+	for name, value := range oldSpec {
+		if reflect.DeepEqual(value, spec[name]) {
+			paths.Insert("spec." + name)
+		}
+	}
+	return paths
+}
+
 // withoutStatus leaves out what the API server ignores in a write to the main resource.
 func withoutStatus(object *unstructured.Unstructured) map[string]any {
 	content := maps.Clone(object.Object)
 	delete(content, "status")
 	return content
+}
+
+var rangeFault = regexp.MustCompile(`(?s)^Checked value must be of type integer with format (\w+) in (.*)$`)
+
+// placeRangeFaults gives a field to the one fault that the library reports without: a number that its format
+// cannot hold. It is left out where another fault explains the same field.
+func placeRangeFaults(faults field.ErrorList) field.ErrorList {
+	var placed field.ErrorList
+	for _, fault := range faults {
+		match := rangeFault.FindStringSubmatch(fault.Detail)
+		switch {
+		case match == nil:
+			placed = append(placed, fault)
+		case !slices.ContainsFunc(faults, func(other *field.Error) bool { return other.Field == match[2] }):
+			placed = append(placed, misfit(match[2], match[1]))
+		}
+	}
+	return placed
 }
 
 // typeCure says what to do when YAML has read a value as another type than was meant.
