@@ -23,6 +23,8 @@ type Audit struct {
 type resolution struct {
 	menu.Resolved
 	err error
+	// settingClashes is nil until it is first needed.
+	settingClashes *[]clash
 }
 
 type roleInRelease struct {
@@ -136,7 +138,7 @@ func (a *Audit) Config(name string) ConfigVerdict {
 	if config.err == nil {
 		verdict.addItem(menu.ImageRef(config.ImageRef), a.source.Image(config.ImageRef))
 	}
-	for _, c := range append(memoryClashes(config.Resolved), a.settingClashes(config.Resolved)...) {
+	for _, c := range a.settingClashes(config) {
 		first := c.parties[0]
 		line := named(first.item.Kind, first.item.Name) + ": " + printable(first.path.String()+": "+c.message)
 		if c.severity == Warning {
@@ -158,7 +160,7 @@ func (v *ConfigVerdict) addItem(item menu.Reference, object runtime.Object) {
 	findings := checkItem(object).findings()
 	v.Faults = append(v.Faults, attribute(item, findings.Faults())...)
 	v.Warnings = append(v.Warnings, attribute(item, findings.where(func(f Finding) bool {
-		return f.Rule == RuleSettingForced || f.Rule == RuleSlotMigration
+		return f.Rule == RuleSettingForced || f.Rule == RuleSettingCaveat || f.Rule == RuleSlotMigration
 	}))...)
 }
 

@@ -42,10 +42,35 @@ func (c clash) reportTo(r *report, item menu.Reference, suffix string) bool {
 // configClashes returns the clashes within one effective config.
 func (a *Audit) configClashes(name string) []clash {
 	config := a.resolve(name)
-	clashes := a.chainClashes(config)
-	clashes = append(clashes, memoryClashes(config.Resolved)...)
-	clashes = append(clashes, a.settingClashes(config.Resolved)...)
-	return append(clashes, a.roleClashes(menu.ConfigRef(config.From.ACL), config.ACL, config.Resolved)...)
+	return slices.Concat(a.chainClashes(config), a.settingClashes(config), a.roleClashes(menu.ConfigRef(config.From.ACL), config.ACL, config.Resolved))
+}
+
+// settingClashes returns what only the merged settings show.
+func (a *Audit) settingClashes(config *resolution) []clash {
+	if config.settingClashes == nil {
+		config.settingClashes = new(slices.Concat(memoryClashes(config.Resolved), a.releaseClashes(config.Resolved), moduleClashes(config.Resolved)))
+	}
+	return *config.settingClashes
+}
+
+// moduleClashes only warns, since an image may have a module built in. A config with no image may leave
+// loadmodule to its heirs.
+func moduleClashes(config menu.Resolved) []clash {
+	if _, loadsModule := config.Config.Settings["loadmodule"]; loadsModule || !config.Complete || config.ImageRef == "" {
+		return nil
+	}
+	first := ""
+	for name := range config.Config.Settings {
+		if engine.IsModuleOption(name) && (first == "" || name < first) {
+			first = name
+		}
+	}
+	if first == "" {
+		return nil
+	}
+	origin := config.From.Settings[first]
+	owner := party{menu.ConfigRef(origin.Config), settingsPath.Key(origin.Key)}
+	return []clash{{RuleSettingCaveat, Warning, "a module's option stops the server unless loadmodule loads the module", []party{owner}}}
 }
 
 func (a *Audit) chainClashes(config *resolution) []clash {
@@ -96,7 +121,7 @@ func imageParties(config menu.Resolved) []party {
 	return []party{{menu.ImageRef(config.ImageRef), versionPath}, {menu.ConfigRef(config.From.ImageRef), imageRefPath}}
 }
 
-func (a *Audit) settingClashes(config menu.Resolved) []clash {
+func (a *Audit) releaseClashes(config menu.Resolved) []clash {
 	release := ReleaseOf(config.Version)
 	if release.IsZero() {
 		return nil

@@ -1,9 +1,9 @@
 package validation
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -57,20 +57,29 @@ func (r *report) hasFault() bool {
 	return slices.ContainsFunc(r.entries, func(e *entry) bool { return e.severity == Fault })
 }
 
-var listIndex = regexp.MustCompile(`\[[0-9]+\]`)
-
 // identity is equal for the same fault in two revisions of an object.
 func (e *entry) identity() string {
-	place := ""
+	var identity strings.Builder
+	identity.WriteString(string(e.rule))
 	if !e.anyField {
-		place = listIndex.ReplaceAllLiteralString(e.path.String(), "[]")
+		// List indices are left out, and so are map keys, which are in the subject.
+		path := e.path.String()
+		for path != "" {
+			name, rest, _ := strings.Cut(path, "[")
+			identity.WriteString(name)
+			_, path, _ = strings.Cut(rest, "]")
+		}
 	}
-	return fmt.Sprintf("%s %s %q", e.rule, place, e.subject)
+	for _, part := range e.subject {
+		identity.WriteString(" " + strconv.Itoa(len(part)) + ":")
+		identity.WriteString(part)
+	}
+	return identity.String()
 }
 
 // excuse turns into warnings the faults that the stored object has too, as often and at least as badly.
 func (r *report) excuse(stored *report) {
-	extents := map[string][]int64{}
+	extents := make(map[string][]int64, len(stored.entries))
 	for _, e := range stored.entries {
 		if e.severity == Fault {
 			identity := e.identity()

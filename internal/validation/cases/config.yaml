@@ -16,6 +16,15 @@
 - name: directives and module options
   create: {config: THIS, spec: {valkey: {loadmodule: /usr/lib/libsearch.so, search.reader-threads: 4, save: 900 1 300 10}}}
 
+- name: module option with no module
+  create: {config: THIS, spec: {baseRef: standard, valkey: {search.reader-threads: 4}}}
+  want:
+    - 'warning setting-caveat spec.valkey[search.reader-threads]: a module''s option stops the server unless loadmodule loads the module'
+
+- name: module option whose module is inherited
+  given: [{config: THIS-base, spec: {baseRef: standard, valkey: {loadmodule: /usr/lib/libsearch.so}}}]
+  create: {config: THIS, spec: {baseRef: THIS-base, valkey: {search.reader-threads: 4}}}
+
 - name: misspelt setting
   create: {config: THIS, spec: {valkey: {maxmemroy: 1gb}}}
   want:
