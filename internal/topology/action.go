@@ -47,6 +47,8 @@ type Retire struct {
 	Why    string
 	// Hurry cuts the grace period short: the server does not answer, so its hook would wait in vain.
 	Hurry bool
+	// Shutdown also tells the server to exit: it answers, but no kubelet is there to stop it.
+	Shutdown bool
 }
 
 // Release lets a forgotten member's ValkeyNode go.

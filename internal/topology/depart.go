@@ -9,8 +9,9 @@ func (p *planning) retire(n *node, why string) {
 	p.retiring[n] = true
 	hurry := n.Pod.Phase == PodRunning && !n.answers()
 	podDone := n.Pod.Phase == PodUnmade || n.Pod.Phase == PodGone || n.Pod.Terminating && (n.Pod.Hurried || !hurry)
-	if !n.leaving() || !n.Deleted || !podDone {
-		p.do(Retire{Member: n.Name, Why: why, Hurry: hurry})
+	shutdown := n.answers() && n.Pod.HostState != HostReady
+	if !n.leaving() || !n.Deleted || !podDone || shutdown {
+		p.do(Retire{Member: n.Name, Why: why, Hurry: hurry, Shutdown: shutdown})
 	}
 }
 

@@ -1,0 +1,103 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+// departureTaints are put on a node that is about to be drained: by a cordon, the cluster autoscaler,
+// and Karpenter from and before 1.0.
+var departureTaints = []string{
+	corev1.TaintNodeUnschedulable, "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption",
+}
+
+func describeHost(pod *topology.Pod, host *corev1.Node) {
+	pod.HostState = hostState(host)
+	if host != nil {
+		pod.Zone, pod.Cordoned = host.Labels[corev1.LabelTopologyZone], cordoned(host)
+	}
+}
+
+func hostState(host *corev1.Node) topology.HostState {
+	if host == nil || hasTaint(host, corev1.TaintNodeOutOfService) {
+		return topology.HostFenced
+	}
+	for _, condition := range host.Status.Conditions {
+		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
+			return topology.HostReady
+		}
+	}
+	return topology.HostNotReady
+}
+
+func cordoned(host *corev1.Node) bool {
+	return host.Spec.Unschedulable || hasTaint(host, departureTaints...)
+}
+
+func hasTaint(host *corev1.Node, keys ...string) bool {
+	return slices.ContainsFunc(host.Spec.Taints, func(taint corev1.Taint) bool { return slices.Contains(keys, taint.Key) })
+}
+
+// HostChanged reports whether an update of a Kubernetes node matters to the pods on it.
+func HostChanged(old, updated *corev1.Node) bool {
+	return hostState(old) != hostState(updated) || cordoned(old) != cordoned(updated)
+}
+
+// Hosts are the Kubernetes nodes, read-only.
+type Hosts []corev1.Node
+
+// Hosts lists the Kubernetes nodes from the cache.
+func (s Source) Hosts(ctx context.Context) (Hosts, error) {
+	var list corev1.NodeList
+	if err := s.Cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, fmt.Errorf("listing Kubernetes nodes: %w", err)
+	}
+	return list.Items, nil
+}
+
+// OpenZones returns the zones in which a pod could be scheduled now, capacity aside.
+func (hosts Hosts) OpenZones(placement v1alpha1.Placement, tolerations []corev1.Toleration) []string {
+	selector := labels.SelectorFromSet(placement.NodeSelector)
+	var zones []string
+	for i := range hosts {
+		host := &hosts[i]
+		zone := host.Labels[corev1.LabelTopologyZone]
+		if zone != "" && !slices.Contains(zones, zone) && (len(placement.Zones) == 0 || slices.Contains(placement.Zones, zone)) &&
+			selector.Matches(labels.Set(host.Labels)) && hostState(host) == topology.HostReady && !cordoned(host) && tolerates(tolerations, host.Spec.Taints) {
+			zones = append(zones, zone)
+		}
+	}
+	slices.Sort(zones)
+	return zones
+}
+
+// Unguarded returns the hosts that are departing or down, and whose taints would not keep a pod with these
+// tolerations away. A replacement must not land where its predecessor is being moved from.
+func (hosts Hosts) Unguarded(tolerations []corev1.Toleration) []string {
+	var names []string
+	for i := range hosts {
+		host := &hosts[i]
+		if (cordoned(host) || hostState(host) != topology.HostReady) && len(host.Spec.Taints) > 0 && tolerates(tolerations, host.Spec.Taints) {
+			names = append(names, host.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func tolerates(tolerations []corev1.Toleration, taints []corev1.Taint) bool {
+	_, refused := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), taints, tolerations, func(taint *corev1.Taint) bool {
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule
+	}, true)
+	return !refused
+}

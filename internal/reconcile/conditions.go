@@ -1,0 +1,174 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+const (
+	// stallGrace is how long an obstacle may last before it is called a stall. GitOps tools fail a
+	// rollout at the first sight of Stalled, and apply a cluster and its config in any order.
+	stallGrace = 5 * time.Second
+	// maxListed bounds the causes in one message.
+	maxListed = 5
+)
+
+// outcome is everything that keeps a cluster from being ready.
+type outcome struct {
+	steps  []string
+	stalls []topology.Stall
+}
+
+func (o outcome) ready() bool { return len(o.steps)+len(o.stalls) == 0 }
+
+// outcome gathers what the parts of the pass have found, causes before their effects.
+func (p *pass) outcome() outcome {
+	o := outcome{steps: slices.Clone(p.plan.Steps)}
+	stall := func(reason topology.StallReason, message string) {
+		if message != "" {
+			o.stalls = append(o.stalls, topology.Stall{Reason: reason, Message: message})
+		}
+	}
+	stall(stallInvalidTLS, p.tls.Invalid)
+	for _, fault := range p.intent.Faults {
+		stall(stallChangeHeld, fault)
+	}
+	o.stalls = append(o.stalls, p.plan.Stalls...)
+	stall(stallLiveChange, p.live.Stall)
+	if p.live.Working != "" {
+		o.steps = append(o.steps, p.live.Working)
+	}
+	for _, obstacle := range p.obstacles {
+		if obstacle.Reason == stallStale {
+			o.steps = append(o.steps, "updating the cluster's objects")
+		} else {
+			o.stalls = append(o.stalls, obstacle)
+		}
+	}
+	if o.ready() && p.plan.Standings == nil {
+		o.steps = append(o.steps, "preparing the cluster")
+	}
+	for _, member := range p.members {
+		// Until the kubelet agrees, the disruption budget allows no eviction.
+		if o.ready() && member.Object != nil && !hasCondition(member.Object, corev1.PodReady) {
+			o.steps = append(o.steps, "waiting for the pods to be ready")
+		}
+	}
+	return o
+}
+
+// setConditions is the one place where an outcome becomes conditions and the status message.
+func (p *pass) setConditions(o outcome) {
+	p.setAvailable()
+	stalled := p.hasStalled(o)
+	reason, message := "Progressing", ""
+	switch {
+	case o.ready():
+		reason, message = "Ready", p.readyMessage()
+	case stalled:
+		reason, message = string(o.stalls[0].Reason), p.stallMessage(o.stalls)
+	case p.paused():
+		reason, message = "Paused", "paused, so nothing is changed or repaired; set spec.paused to false to go on"
+		if len(o.steps) > 0 {
+			message += " with: " + o.steps[0]
+		}
+	case len(o.steps) > 0 && len(p.intent.Faults) == 0:
+		message = o.steps[0]
+	default:
+		message = p.stallMessage(o.stalls)
+	}
+
+	set := func(kind string, holds bool) {
+		if holds {
+			p.setCondition(kind, metav1.ConditionTrue, reason, message)
+		} else {
+			p.setCondition(kind, metav1.ConditionFalse, "Not"+kind, "")
+		}
+	}
+	if o.ready() {
+		p.setCondition(v1alpha1.ConditionReady, metav1.ConditionTrue, reason, message)
+	} else {
+		p.setCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, reason, message)
+	}
+	set(v1alpha1.ConditionReconciling, !o.ready() && !stalled && !p.paused())
+	set(v1alpha1.ConditionStalled, stalled)
+
+	switch status := &p.cluster.Status; {
+	case p.tls.Invalid != "":
+		status.Message = truncate(p.tls.Invalid, maxMessage)
+	case stalled:
+		status.Message = truncate(message, maxMessage)
+	default:
+		status.Message = ""
+	}
+}
+
+func (p *pass) hasStalled(o outcome) bool {
+	if len(o.stalls) == 0 {
+		p.memory.blockedSince = time.Time{}
+		return false
+	}
+	if p.memory.blockedSince.IsZero() {
+		p.memory.blockedSince = p.now
+	}
+	return p.now.Sub(p.memory.blockedSince) >= stallGrace || meta.IsStatusConditionTrue(p.stored.Conditions, v1alpha1.ConditionStalled)
+}
+
+func (p *pass) stallMessage(stalls []topology.Stall) string {
+	if was := meta.FindStatusCondition(p.stored.Conditions, v1alpha1.ConditionStalled); stalls[0].Continued && was != nil && was.Reason == string(stalls[0].Reason) {
+		return was.Message
+	}
+	// Many pods fail for one reason, so one example of each is enough. Faults in a manifest all count.
+	var messages []string
+	for i, stall := range stalls {
+		repeats := slices.ContainsFunc(stalls[:i], func(earlier topology.Stall) bool { return earlier.Reason == stall.Reason })
+		if !repeats || stall.Reason == stallChangeHeld {
+			messages = append(messages, stall.Message)
+		}
+	}
+	return list(messages)
+}
+
+func (p *pass) readyMessage() string {
+	message := fmt.Sprintf("%d nodes in %d shards match the spec", len(p.members), p.cluster.Status.ShardCount)
+	if p.paused() {
+		message += "; paused"
+	}
+	if len(p.intent.Warnings) > 0 {
+		message += "; warning: " + list(p.intent.Warnings)
+	}
+	return message
+}
+
+func list(messages []string) string {
+	if extra := len(messages) - maxListed; extra > 0 {
+		messages = append(slices.Clone(messages[:maxListed]), fmt.Sprintf("and %d more", extra))
+	}
+	return strings.Join(messages, "; ")
+}
+
+func (p *pass) setAvailable() {
+	switch {
+	case p.plan.Availability == topology.Available:
+		p.setCondition(v1alpha1.ConditionAvailable, metav1.ConditionTrue, "SlotsServed", "every slot is served")
+	case p.plan.Availability == topology.Unavailable || !p.formed():
+		p.setCondition(v1alpha1.ConditionAvailable, metav1.ConditionFalse, "SlotsNotServed", "not every slot is served")
+	default:
+		p.setCondition(v1alpha1.ConditionAvailable, metav1.ConditionUnknown, "Unreachable", "the operator cannot ask every primary")
+	}
+}
+
+func (p *pass) setCondition(kind string, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(&p.cluster.Status.Conditions, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: truncate(message, maxMessage), ObservedGeneration: p.cluster.Generation,
+	})
+}

@@ -1,0 +1,160 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/observe"
+)
+
+const (
+	// workers is far above the number of cores because passes mostly wait. A cluster whose servers hang
+	// must not keep another from its failover.
+	workers = 256
+	// podsByHost is the cache index of pods by their Kubernetes node.
+	podsByHost = "spec.nodeName"
+)
+
+// CacheOptions limit the cache to the operator's own objects, and to the parts of them that it reads.
+func CacheOptions() cache.Options {
+	ours := labels.SelectorFromSet(labels.Set{v1alpha1.LabelName: v1alpha1.AppName})
+	strip := cache.TransformStripManagedFields()
+	return cache.Options{
+		DefaultTransform: strip,
+		// A slip must not start to cache every Secret in the cluster.
+		ReaderFailOnMissingInformer: true,
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Service{}:               {Label: ours},
+			&corev1.ConfigMap{}:             {Label: ours},
+			&policyv1.PodDisruptionBudget{}: {Label: ours},
+			&corev1.Pod{}: {Label: ours, Transform: func(object any) (any, error) {
+				if pod, ok := object.(*corev1.Pod); ok {
+					pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName}
+				}
+				return strip(object)
+			}},
+			&corev1.Node{}: {Transform: func(object any) (any, error) {
+				if host, ok := object.(*corev1.Node); ok {
+					host.Annotations, host.Status = nil, corev1.NodeStatus{Conditions: host.Status.Conditions}
+				}
+				return strip(object)
+			}},
+		},
+	}
+}
+
+// SetupClusters registers the controller of ValkeyClusters and their ValkeyNodes.
+func SetupClusters(ctx context.Context, mgr ctrl.Manager, options Options) error {
+	c := &clusterController{
+		Options: options, client: mgr.GetClient(), api: mgr.GetAPIReader(), events: mgr.GetEventRecorder("valkey-operator"),
+		memories: map[types.NamespacedName]*memory{},
+	}
+	if err := errors.Join(
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ValkeyNode{}, observe.NodesByCluster, func(object client.Object) []string {
+			return []string{clusterOfNode(ctx, object)[0].Name}
+		}),
+		mgr.GetFieldIndexer().IndexField(ctx, &corev1.Pod{}, podsByHost, func(object client.Object) []string {
+			pod, _ := object.(*corev1.Pod)
+			return []string{pod.Spec.NodeName}
+		}),
+	); err != nil {
+		return err
+	}
+
+	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	menuChanged := builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))
+	everyCluster := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request { return c.clustersIn(ctx, "") })
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.ValkeyCluster{}, specChanged).
+		Owns(&corev1.Service{}).
+		Owns(&corev1.ConfigMap{}).
+		Owns(&policyv1.PodDisruptionBudget{}, specChanged).
+		Watches(&v1alpha1.ValkeyNode{}, handler.EnqueueRequestsFromMapFunc(clusterOfNode), specChanged).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(clusterOfPod)).
+		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(c.clustersOnHost), builder.WithPredicates(updates(observe.HostChanged))).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []ctrl.Request {
+			return c.clustersIn(ctx, namespace.GetName())
+		}), builder.WithPredicates(updates(namespaceChanged))).
+		Watches(&v1alpha1.ValkeyImage{}, everyCluster, menuChanged).
+		Watches(&v1alpha1.ValkeyConfig{}, everyCluster, menuChanged).
+		Watches(&v1alpha1.ValkeyRole{}, everyCluster, menuChanged).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			// The default back-off would leave a cluster unwatched for a quarter of an hour.
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](shortestWait, 5*time.Second),
+		}).
+		Complete(c)
+}
+
+// updates lets through creations, deletions, and the updates that matter.
+func updates[T client.Object](matter func(old, updated T) bool) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		old, oldOK := e.ObjectOld.(T)
+		updated, updatedOK := e.ObjectNew.(T)
+		return oldOK && updatedOK && matter(old, updated)
+	}}
+}
+
+func namespaceChanged(old, updated *corev1.Namespace) bool {
+	return !old.DeletionTimestamp.Equal(updated.DeletionTimestamp) || !maps.Equal(old.Labels, updated.Labels)
+}
+
+func request(namespace, name string) ctrl.Request {
+	return ctrl.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}
+}
+
+func clusterOfNode(_ context.Context, object client.Object) []ctrl.Request {
+	node, _ := object.(*v1alpha1.ValkeyNode)
+	return []ctrl.Request{request(node.Namespace, node.Spec.ClusterName)}
+}
+
+func clusterOfPod(_ context.Context, pod client.Object) []ctrl.Request {
+	podLabels := pod.GetLabels()
+	if podLabels[v1alpha1.LabelShardIndex] == "" || podLabels[v1alpha1.LabelInstance] == "" {
+		return nil
+	}
+	return []ctrl.Request{request(pod.GetNamespace(), podLabels[v1alpha1.LabelInstance])}
+}
+
+func (c *clusterController) clustersOnHost(ctx context.Context, host client.Object) []ctrl.Request {
+	var pods corev1.PodList
+	if err := c.client.List(ctx, &pods, client.MatchingFields{podsByHost: host.GetName()}, client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "cannot list the pods on a node", "host", host.GetName())
+	}
+	var requests []ctrl.Request
+	for i := range pods.Items {
+		requests = append(requests, clusterOfPod(ctx, &pods.Items[i])...)
+	}
+	return requests
+}
+
+// clustersIn returns the clusters of a namespace, or all of them.
+func (c *clusterController) clustersIn(ctx context.Context, namespace string) []ctrl.Request {
+	var clusters v1alpha1.ValkeyClusterList
+	if err := c.client.List(ctx, &clusters, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "cannot list clusters")
+	}
+	requests := make([]ctrl.Request, len(clusters.Items))
+	for i := range clusters.Items {
+		requests[i] = request(clusters.Items[i].Namespace, clusters.Items[i].Name)
+	}
+	return requests
+}

@@ -1,0 +1,85 @@
+package resources
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
+)
+
+// The keys of the auth Secret.
+const (
+	OperatorPasswordKey    = "operator-password"
+	ReplicationPasswordKey = "repl-password"
+)
+
+const (
+	portName    = "valkey"
+	busPortName = "valkey-bus"
+	// passwordBytes makes 128 hex characters.
+	passwordBytes = 64
+)
+
+// ShapeService sets the fields of the cluster's headless Service that are the operator's.
+func ShapeService(service *corev1.Service, cluster string, metadata *v1alpha1.ServiceMetadata) {
+	if metadata == nil {
+		metadata = &v1alpha1.ServiceMetadata{}
+	}
+	applyMetadata(&service.ObjectMeta, ClusterLabels(cluster), metadata.Labels, metadata.Annotations)
+	service.Spec.ClusterIP = corev1.ClusterIPNone
+	service.Spec.Selector = ClusterLabels(cluster)
+	// Members are announced by host name before they are ready.
+	service.Spec.PublishNotReadyAddresses = true
+	service.Spec.Ports = []corev1.ServicePort{
+		{Name: portName, Protocol: corev1.ProtocolTCP, Port: engine.Port, TargetPort: intstr.FromInt32(engine.Port)},
+		{Name: busPortName, Protocol: corev1.ProtocolTCP, Port: engine.BusPort, TargetPort: intstr.FromInt32(engine.BusPort)},
+	}
+}
+
+// NewPasswords mints the system users' passwords.
+func NewPasswords() engine.Passwords {
+	return engine.Passwords{Operator: randomHex(passwordBytes), Replication: randomHex(passwordBytes)}
+}
+
+func randomHex(size int) string {
+	random := make([]byte, size)
+	_, _ = rand.Read(random) // it never fails
+	return hex.EncodeToString(random)
+}
+
+// AuthSecret holds the passwords. It can be neither changed nor deleted under running servers, which
+// would lock the operator out.
+func AuthSecret(cluster *v1alpha1.ValkeyCluster, passwords engine.Passwords) *corev1.Secret {
+	secret := &corev1.Secret{
+		ObjectMeta: ChildMeta(cluster, AuthSecretName(cluster.Name)),
+		Immutable:  new(true),
+		Data: map[string][]byte{
+			OperatorPasswordKey:    []byte(passwords.Operator),
+			ReplicationPasswordKey: []byte(passwords.Replication),
+			engine.AuthKey:         []byte(engine.RenderAuthInclude(passwords.Replication)),
+		},
+	}
+	secret.Finalizers = []string{v1alpha1.FinalizerCluster}
+	return secret
+}
+
+// BudgetName names a shard's PodDisruptionBudget.
+func BudgetName(cluster string, shard int) string { return fmt.Sprintf("%s-shard-%d", cluster, shard) }
+
+// ShapeBudget makes a PodDisruptionBudget keep a synced copy of a shard. It uses minAvailable, since
+// maxUnavailable needs an owner that can be scaled.
+func ShapeBudget(budget *policyv1.PodDisruptionBudget, cluster string, shard, replicas int) {
+	applyMetadata(&budget.ObjectMeta, shardLabels(cluster, shard), nil, nil)
+	budget.Spec = policyv1.PodDisruptionBudgetSpec{
+		Selector:                   &metav1.LabelSelector{MatchLabels: shardLabels(cluster, shard)},
+		MinAvailable:               new(intstr.FromInt(max(1, replicas))),
+		UnhealthyPodEvictionPolicy: new(policyv1.IfHealthyBudget),
+	}
+}

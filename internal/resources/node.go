@@ -1,0 +1,69 @@
+package resources
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
+)
+
+const nodeSuffixLength = 5
+
+// Blueprint is what a new node is made from.
+type Blueprint struct {
+	Config v1alpha1.ResolvedConfig
+	// Placement has its zone spread filled in.
+	Placement     v1alpha1.Placement
+	TLS           bool
+	ClusterDomain string
+
+	Shard   int
+	Join    v1alpha1.JoinType
+	Attempt int
+}
+
+// Node returns a new Joining node with a random name.
+func Node(cluster *v1alpha1.ValkeyCluster, blueprint Blueprint) *v1alpha1.ValkeyNode {
+	name := cluster.Name + "-" + randomHex(nodeSuffixLength)[:nodeSuffixLength]
+	server := engine.Server{
+		TLS:      blueprint.TLS,
+		Hostname: fmt.Sprintf("%s.%s.%s.svc.%s", name, cluster.Name, cluster.Namespace, blueprint.ClusterDomain),
+	}
+	config := blueprint.Config
+	node := &v1alpha1.ValkeyNode{
+		ObjectMeta: ownedMeta(cluster, v1alpha1.KindCluster, name, shardLabels(cluster.Name, blueprint.Shard)),
+		Spec: v1alpha1.ValkeyNodeSpec{
+			ClusterName:    cluster.Name,
+			Image:          config.Image,
+			ShardIndex:     int32(blueprint.Shard),
+			CPU:            config.CPU,
+			Memory:         config.Memory,
+			ValkeySettings: engine.ServerSettings(config.Settings, server),
+			Placement:      &blueprint.Placement,
+			PullSecrets:    config.PullSecrets,
+			Pod:            config.Pod,
+			Attempt:        int32(blueprint.Attempt),
+			Lifecycle:      v1alpha1.LifecycleJoining,
+		},
+	}
+	node.Finalizers = []string{v1alpha1.FinalizerNode}
+	if blueprint.Join != "" {
+		node.Labels[v1alpha1.LabelJoinType] = string(blueprint.Join)
+	}
+	if blueprint.TLS {
+		node.Spec.TLSSecret = TLSSecretName(cluster.Name)
+	}
+	return node.DeepCopy()
+}
+
+// NodeConfigMap holds the valkey.conf that a node's server starts with.
+func NodeConfigMap(node *v1alpha1.ValkeyNode) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		ObjectMeta: ownedMeta(node, v1alpha1.KindNode, NodeConfigMapName(node.Name), shardLabels(node.Spec.ClusterName, int(node.Spec.ShardIndex))),
+		// This also spares the kubelet a watch.
+		Immutable: new(true),
+		Data:      map[string]string{engine.ConfigKey: engine.RenderConfig(node.Spec.ValkeySettings)},
+	}
+}

@@ -1,0 +1,166 @@
+package resources
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
+	"github.com/valkeyoperator/valkey-operator/internal/menu"
+)
+
+const (
+	// ContainerName is the container that runs the server. Others may be injected beside it.
+	ContainerName = "valkey"
+	// ReadinessGate is the pod condition through which the operator says that a member holds its
+	// shard's data. No probe could tell without a password.
+	ReadinessGate corev1.PodConditionType = v1alpha1.ReservedPrefix + "in-sync"
+
+	defaultUser         = 999
+	defaultGraceSeconds = 60
+)
+
+// awaitHandover holds a deleted pod while its server is a primary with slots. Kubernetes' own sleep hook
+// cannot be cut short.
+var awaitHandover = fmt.Sprintf(
+	`while grep -q 'myself,master.* connected [0-9]' %s; do sleep 0.1 2>/dev/null || sleep 1; done`, engine.NodesFile)
+
+// Pod returns a node's one pod. It will not be scheduled to the hosts in avoid.
+func Pod(node *v1alpha1.ValkeyNode, cluster v1alpha1.ValkeyClusterSpec, avoid []string) *corev1.Pod {
+	spec := node.Spec.DeepCopy()
+	options := cmp.Or(spec.Pod, &v1alpha1.PodOptions{})
+	placement := cmp.Or(spec.Placement, &v1alpha1.Placement{})
+	volumes, mounts := podVolumes(node)
+	pod := &corev1.Pod{
+		ObjectMeta: ownedMeta(node, v1alpha1.KindNode, node.Name, nil),
+		Spec: corev1.PodSpec{
+			Hostname:  node.Name,
+			Subdomain: spec.ClusterName,
+			// A server that came back empty at its old address would wipe its replicas.
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			TerminationGracePeriodSeconds: cmp.Or(options.TerminationGracePeriodSeconds, new(int64(defaultGraceSeconds))),
+			ServiceAccountName:            options.ServiceAccountName,
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			PriorityClassName:             options.PriorityClassName,
+			SecurityContext:               cmp.Or(options.SecurityContext, defaultSecurityContext()),
+			ReadinessGates:                []corev1.PodReadinessGate{{ConditionType: ReadinessGate}},
+			Containers:                    []corev1.Container{serverContainer(spec, mounts)},
+			Volumes:                       volumes,
+			NodeSelector:                  placement.NodeSelector,
+			Affinity:                      affinity(placement.Zones, avoid),
+			Tolerations:                   Tolerations(options),
+			TopologySpreadConstraints:     spread(spec.ClusterName, int(spec.ShardIndex), placement.ZoneSpread),
+		},
+	}
+	for _, name := range spec.PullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	restrict(&pod.Spec)
+	ShapePodMetadata(pod, node, cluster)
+	return pod
+}
+
+// ShapePodMetadata sets the labels and annotations that the operator and the cluster's spec ask for.
+func ShapePodMetadata(pod *corev1.Pod, node *v1alpha1.ValkeyNode, cluster v1alpha1.ValkeyClusterSpec) {
+	own := shardLabels(node.Spec.ClusterName, int(node.Spec.ShardIndex))
+	own[v1alpha1.LabelRevision] = menu.NodeRevision(node.Spec)
+	applyMetadata(&pod.ObjectMeta, own, cluster.PodLabels, cluster.PodAnnotations)
+}
+
+func defaultSecurityContext() *corev1.PodSecurityContext {
+	id := new(int64(defaultUser))
+	return &corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), RunAsUser: id, RunAsGroup: id, FSGroup: id,
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}
+
+// restrict fills in what Pod Security's restricted level needs, unless the config has had its say.
+func restrict(spec *corev1.PodSpec) {
+	pod := spec.SecurityContext
+	container := &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+	if asRoot := pod.RunAsUser != nil && *pod.RunAsUser == 0; pod.RunAsNonRoot == nil && !asRoot {
+		container.RunAsNonRoot = new(true)
+	}
+	if pod.SeccompProfile == nil {
+		container.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+	}
+	spec.Containers[0].SecurityContext = container
+}
+
+func serverContainer(spec *v1alpha1.ValkeyNodeSpec, mounts []corev1.VolumeMount) corev1.Container {
+	amounts := corev1.ResourceList{}
+	for name, text := range map[corev1.ResourceName]string{corev1.ResourceCPU: spec.CPU, corev1.ResourceMemory: spec.Memory} {
+		if quantity, ok := menu.ParseQuantity(text); ok {
+			amounts[name] = quantity
+		}
+	}
+	return corev1.Container{
+		Name:    ContainerName,
+		Image:   spec.Image,
+		Command: []string{"valkey-server", path.Join(engine.ConfigDir, engine.ConfigKey)},
+		Ports: []corev1.ContainerPort{
+			{Name: portName, ContainerPort: engine.Port},
+			{Name: busPortName, ContainerPort: engine.BusPort},
+		},
+		Resources:     corev1.ResourceRequirements{Requests: amounts, Limits: amounts},
+		VolumeMounts:  mounts,
+		LivenessProbe: livenessProbe(spec.TLSSecret != ""),
+		Lifecycle:     &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: shell(awaitHandover)}},
+		// This brings the server's last words to a team that cannot read logs.
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+}
+
+// livenessProbe fails only by timing out, for a minute on end. Any reply shows life, be it NOAUTH, LOADING
+// or BUSY, and an image without valkey-cli is never killed.
+func livenessProbe(useTLS bool) *corev1.Probe {
+	flags := ""
+	if useTLS {
+		flags = "--tls --insecure "
+	}
+	return &corev1.Probe{
+		ProbeHandler:     corev1.ProbeHandler{Exec: shell("valkey-cli " + flags + "ping >/dev/null 2>&1; exit 0")},
+		PeriodSeconds:    15,
+		TimeoutSeconds:   10,
+		FailureThreshold: 5,
+		// Probing at once would slow the start down.
+		InitialDelaySeconds: 15,
+		// A hung server hands nothing over.
+		TerminationGracePeriodSeconds: new(int64(1)),
+	}
+}
+
+func shell(script string) *corev1.ExecAction {
+	return &corev1.ExecAction{Command: []string{"sh", "-c", script}}
+}
+
+func podVolumes(node *v1alpha1.ValkeyNode) (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
+	add := func(name, dir string, source corev1.VolumeSource) {
+		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
+		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: dir, ReadOnly: source.EmptyDir == nil})
+	}
+	configMap := func(name string) corev1.VolumeSource {
+		return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}
+	}
+	cluster := node.Spec.ClusterName
+	add("data", engine.DataDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	add("config", engine.ConfigDir, configMap(NodeConfigMapName(node.Name)))
+	add("acl", engine.ACLDir, configMap(ACLConfigMapName(cluster)))
+	// The operator's own password stays out of the pod.
+	add("auth", engine.AuthDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
+		SecretName: AuthSecretName(cluster), Items: []corev1.KeyToPath{{Key: engine.AuthKey, Path: engine.AuthKey}},
+	}})
+	if node.Spec.TLSSecret != "" {
+		add("tls", engine.TLSDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: node.Spec.TLSSecret}})
+	}
+	return volumes, mounts
+}

@@ -1,0 +1,145 @@
+// Package valkey questions and commands single servers as the operator's user.
+package valkey
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	valkeygo "github.com/valkey-io/valkey-go"
+
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
+)
+
+const (
+	// Timeout bounds each exchange, so that a hung server holds up nothing for long.
+	Timeout = time.Second
+	// bufferBytes replaces the library's half megabyte each way, which a fleet would multiply.
+	bufferBytes = 4 << 10
+)
+
+// Access is what it takes to talk to a cluster's servers.
+type Access struct {
+	Password string
+	// TLS is nil for plaintext. A new pointer makes a Pool reconnect.
+	TLS *tls.Config
+}
+
+// Client keeps one connection to one server. It is safe for concurrent use.
+type Client struct {
+	address netip.AddrPort
+	access  Access
+
+	mu   sync.Mutex
+	conn valkeygo.Client
+}
+
+// NewClient returns a client that connects when it is first used.
+func NewClient(address netip.AddrPort, access Access) *Client {
+	return &Client{address: address, access: access}
+}
+
+// Close drops the connection.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.disconnect()
+}
+
+func (c *Client) disconnect() {
+	if c.conn != nil {
+		// Closing waits for a last reply, which a hung server never sends.
+		go c.conn.Close()
+		c.conn = nil
+	}
+}
+
+func (c *Client) connect(ctx context.Context) error {
+	if c.conn != nil {
+		return nil
+	}
+	deadline, _ := ctx.Deadline()
+	conn, err := valkeygo.NewClient(valkeygo.ClientOption{
+		InitAddress: []string{c.address.String()},
+		Username:    engine.OperatorUser,
+		Password:    c.access.Password,
+		TLSConfig:   c.access.TLS,
+		// Each pass tests the connection, so background pings would only cost CPU.
+		Dialer:              net.Dialer{Timeout: max(time.Until(deadline), time.Millisecond), KeepAlive: -1},
+		ConnWriteTimeout:    Timeout,
+		ForceSingleClient:   true,
+		DisableCache:        true,
+		DisableRetry:        true,
+		PipelineMultiplex:   -1,
+		RingScaleEachConn:   1,
+		BlockingPoolSize:    1,
+		ReadBufferEachConn:  bufferBytes,
+		WriteBufferEachConn: bufferBytes,
+		ClientSetInfo:       valkeygo.DisableClientSetInfo,
+	})
+	if err != nil {
+		if conn != nil {
+			go conn.Close()
+		}
+		return err
+	}
+	c.conn = conn
+	return nil
+}
+
+// command is a command's words.
+type command []string
+
+// exchange sends commands in one round trip. Its error is about the connection; each reply has its own.
+func (c *Client) exchange(ctx context.Context, commands ...command) ([]valkeygo.ValkeyResult, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	if err := c.connect(ctx); err != nil {
+		return nil, steady(err)
+	}
+	built := make([]valkeygo.Completed, len(commands))
+	for i, words := range commands {
+		built[i] = c.conn.B().Arbitrary(words[0]).Args(words[1:]...).Build()
+	}
+	replies := c.conn.DoMulti(ctx, built...)
+	for _, reply := range replies {
+		if err := reply.NonValkeyError(); err != nil {
+			c.disconnect()
+			return nil, steady(err)
+		}
+	}
+	return replies, nil
+}
+
+// do sends one command and returns its reply.
+func (c *Client) do(ctx context.Context, words ...string) (valkeygo.ValkeyResult, error) {
+	replies, err := c.exchange(ctx, words)
+	if err == nil {
+		if err = replies[0].Error(); err == nil {
+			return replies[0], nil
+		}
+	}
+	return valkeygo.ValkeyResult{}, fmt.Errorf("%s: %w", strings.Join(words[:min(2, len(words))], " "), err)
+}
+
+// steady drops the port numbers from a network error. It ends up in status, which must not change on
+// every pass.
+func steady(err error) error {
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return errTimeout
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+var errTimeout = errors.New("timed out")

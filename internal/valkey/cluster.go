@@ -1,0 +1,121 @@
+package valkey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	valkeygo "github.com/valkey-io/valkey-go"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+// promotionPoll is how often a server is asked whether its failover has ended.
+const promotionPoll = 5 * time.Millisecond
+
+// Expect fails unless the server has the given ID. An address may have passed to another server since
+// it was read.
+func (c *Client) Expect(ctx context.Context, id topology.ID) error {
+	reply, err := c.do(ctx, "CLUSTER", "MYID")
+	if err != nil {
+		return err
+	}
+	if actual, _ := reply.ToString(); actual != string(id) {
+		return fmt.Errorf("the server at %s is %s and no longer %s", c.address.Addr(), actual, id)
+	}
+	return nil
+}
+
+func (c *Client) cluster(ctx context.Context, words ...string) error {
+	_, err := c.do(ctx, append([]string{"CLUSTER"}, words...)...)
+	return err
+}
+
+// SetEpoch gives a server that has met nobody its configuration epoch.
+func (c *Client) SetEpoch(ctx context.Context, epoch uint64) error {
+	return c.cluster(ctx, "SET-CONFIG-EPOCH", strconv.FormatUint(epoch, 10))
+}
+
+// BumpEpoch makes the server's claims outrank all others.
+func (c *Client) BumpEpoch(ctx context.Context) error { return c.cluster(ctx, "BUMPEPOCH") }
+
+// AddSlots has the server claim slots that it knows no owner of.
+func (c *Client) AddSlots(ctx context.Context, slots topology.Slots) error {
+	return c.cluster(ctx, append([]string{"ADDSLOTSRANGE"}, bounds(slots)...)...)
+}
+
+// Meet joins the server's cluster with that of the server at address.
+func (c *Client) Meet(ctx context.Context, address netip.AddrPort, busPort int) error {
+	return c.cluster(ctx, "MEET", address.Addr().String(), strconv.Itoa(int(address.Port())), strconv.Itoa(busPort))
+}
+
+// Replicate makes the server a replica, which replaces its keys.
+func (c *Client) Replicate(ctx context.Context, primary topology.ID) error {
+	return c.cluster(ctx, "REPLICATE", string(primary))
+}
+
+// Forget removes a server from this one's view. It may have learned of that by gossip already.
+func (c *Client) Forget(ctx context.Context, id topology.ID) error {
+	return ignoreRefusal(c.cluster(ctx, "FORGET", string(id)), "Unknown node")
+}
+
+// Failover promotes the replica, and waits a moment for that: OK only means that it has begun.
+func (c *Client) Failover(ctx context.Context, mode topology.FailoverMode) error {
+	words := []string{"FAILOVER"}
+	if mode != topology.FailoverPlain {
+		words = append(words, strings.ToUpper(string(mode)))
+	}
+	if err := c.cluster(ctx, words...); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(Timeout); time.Now().Before(deadline); time.Sleep(promotionPoll) {
+		if info, err := c.Replication(ctx); err != nil || info.Primary {
+			return err
+		}
+	}
+	return fmt.Errorf("the replica was not promoted within %s", Timeout)
+}
+
+// Migrate starts a job that moves slots, with their keys, to target.
+func (c *Client) Migrate(ctx context.Context, slots topology.Slots, target topology.ID) error {
+	words := append([]string{"MIGRATESLOTS", "SLOTSRANGE"}, bounds(slots)...)
+	return c.cluster(ctx, append(words, "NODE", string(target))...)
+}
+
+// CancelMigrations ends the server's exports, if they have not ended by themselves.
+func (c *Client) CancelMigrations(ctx context.Context) error {
+	return ignoreRefusal(c.cluster(ctx, "CANCELSLOTMIGRATIONS"), "No migrations ongoing")
+}
+
+// SetNodeTimeout sets cluster-node-timeout.
+func (c *Client) SetNodeTimeout(ctx context.Context, timeout time.Duration) error {
+	_, err := c.do(ctx, "CONFIG", "SET", nodeTimeoutSetting, strconv.FormatInt(timeout.Milliseconds(), 10))
+	return err
+}
+
+// Shutdown ends the server. Success is a closed connection, so only a refusal is an error.
+func (c *Client) Shutdown(ctx context.Context) error {
+	if replies, err := c.exchange(ctx, command{"SHUTDOWN", "NOSAVE", "NOW"}); err == nil {
+		return replies[0].Error()
+	}
+	return nil
+}
+
+func bounds(slots topology.Slots) []string {
+	words := make([]string, 0, 2*len(slots))
+	for _, r := range slots {
+		words = append(words, strconv.Itoa(r.First), strconv.Itoa(r.Last))
+	}
+	return words
+}
+
+func ignoreRefusal(err error, text string) error {
+	if refusal, refused := errors.AsType[*valkeygo.ValkeyError](err); refused && strings.Contains(refusal.Error(), text) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package valkey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	valkeygo "github.com/valkey-io/valkey-go"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+const nodeTimeoutSetting = "cluster-node-timeout"
+
+// Status is one reading of a server.
+type Status struct {
+	ID          topology.ID
+	Info        Info
+	NodeTimeout time.Duration
+	// View and Jobs are part of a full reading only.
+	View *topology.View
+	Jobs []topology.Job
+}
+
+// Depth says how much of a server to read.
+type Depth int
+
+// The values of Depth.
+const (
+	// Brief costs the same in a cluster of any size.
+	Brief Depth = iota
+	// Full adds the server's view and its migrations.
+	Full
+)
+
+// Status reads the server in one round trip.
+func (c *Client) Status(ctx context.Context, depth Depth) (Status, error) {
+	var commands []command
+	if depth == Full {
+		// Jobs come first: one that ends during the reading then shows as running or as moved slots.
+		commands = []command{{"CLUSTER", "GETSLOTMIGRATIONS"}, {"CLUSTER", "NODES"}}
+	}
+	extra := len(commands)
+	replies, err := c.exchange(ctx, append(commands,
+		command{"CLUSTER", "MYID"}, command{"INFO"}, command{"CLUSTER", "INFO"}, command{"CONFIG", "GET", nodeTimeoutSetting})...)
+	if err != nil {
+		return Status{}, err
+	}
+	id, idErr := replies[extra].ToString()
+	info, infoErr := replies[extra+1].ToString()
+	clusterInfo, clusterErr := replies[extra+2].ToString()
+	settings, settingsErr := replies[extra+3].AsStrMap()
+	if err := firstError(idErr, infoErr, clusterErr, settingsErr); err != nil {
+		return Status{}, err
+	}
+	status := Status{
+		ID:          topology.ID(id),
+		Info:        parseInfo(info, clusterInfo),
+		NodeTimeout: time.Duration(number(settings[nodeTimeoutSetting])) * time.Millisecond,
+	}
+	if depth == Brief {
+		return status, nil
+	}
+
+	nodes, err := replies[1].ToString()
+	if err != nil {
+		return Status{}, err
+	}
+	if status.View, err = parseNodes(nodes, status.Info.Now); err != nil {
+		return Status{}, err
+	}
+	if !status.View.Knows(status.ID) {
+		return Status{}, errors.New("CLUSTER NODES does not list the server itself")
+	}
+	// A server that is loading refuses to list jobs, and has none.
+	if refusal, refused := valkeygo.IsValkeyErr(replies[0].Error()); refused && refusal.IsLoading() {
+		return status, nil
+	}
+	status.Jobs, err = parseJobs(replies[0], status.Info.Now)
+	return status, err
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Replication reads only the server's role, link and offset.
+func (c *Client) Replication(ctx context.Context) (Info, error) {
+	reply, err := c.do(ctx, "INFO", "replication")
+	if err != nil {
+		return Info{}, err
+	}
+	text, err := reply.ToString()
+	return parseInfo(text), err
+}
+
+func parseJobs(reply valkeygo.ValkeyResult, now time.Time) ([]topology.Job, error) {
+	entries, err := reply.ToArray()
+	if err != nil {
+		return nil, fmt.Errorf("CLUSTER GETSLOTMIGRATIONS: %w", err)
+	}
+	jobs := make([]topology.Job, len(entries))
+	for i, entry := range entries {
+		fields, err := entry.AsMap()
+		if err != nil {
+			return nil, fmt.Errorf("CLUSTER GETSLOTMIGRATIONS: %w", err)
+		}
+		text := func(name string) string {
+			field := fields[name]
+			value, _ := field.ToString() // a replica's copy of a job lacks some fields
+			return value
+		}
+		updated := fields["last_update_time"]
+		seconds, _ := updated.AsInt64()
+		job := topology.Job{
+			Export:  text("operation") == "EXPORT",
+			Peer:    topology.ID(text("source_node")),
+			State:   jobState(text("state")),
+			Age:     max(0, now.Sub(time.Unix(seconds, 0))),
+			Message: text("message"),
+		}
+		if job.Export {
+			job.Peer = topology.ID(text("target_node"))
+		}
+		jobs[i] = job
+	}
+	return jobs, nil
+}
+
+func jobState(state string) topology.JobState {
+	switch state {
+	case "success":
+		return topology.JobSucceeded
+	case "failed":
+		return topology.JobFailed
+	case "cancelled":
+		return topology.JobCancelled
+	default:
+		return topology.JobRunning
+	}
+}
