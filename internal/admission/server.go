@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -37,6 +38,10 @@ type Options struct {
 	ShutdownDelay time.Duration
 }
 
+// onlyHTTP1 is what the API server speaks to a Service anyway, and spares a port that any pod can reach the
+// stream floods of HTTP/2.
+var onlyHTTP1 = []func(*tls.Config){func(config *tls.Config) { config.NextProtos = []string{"http/1.1"} }}
+
 // Serve answers admission requests until ShutdownDelay after ctx ends. The API server learns that a pod is
 // going later than the pod does, and would fail every request that it sent in between.
 func Serve(ctx context.Context, config *rest.Config, options Options) error {
@@ -59,7 +64,7 @@ func Serve(ctx context.Context, config *rest.Config, options Options) error {
 	if handler.World, err = newCachedWorld(running, mgr.GetCache()); err != nil {
 		return err
 	}
-	server := webhook.NewServer(webhook.Options{Host: options.Host, Port: options.Port, CertDir: options.CertDir})
+	server := webhook.NewServer(webhook.Options{Host: options.Host, Port: options.Port, CertDir: options.CertDir, TLSOpts: onlyHTTP1})
 	server.Register("/validate", endpoint{decide: handler.Validate, stopping: stopping})
 	server.Register("/schema", endpoint{decide: handler.Schema, stopping: stopping})
 
@@ -89,6 +94,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		Metrics: metricsserver.Options{
 			BindAddress:    options.MetricsAddress,
 			SecureServing:  true,
+			TLSOpts:        onlyHTTP1,
 			FilterProvider: filters.WithAuthenticationAndAuthorization,
 		},
 	})

@@ -117,6 +117,7 @@ func TestUnreadableText(t *testing.T) {
 		"indentation":          {before + strings.Replace(soundCluster, "  shards", " shards", 1), "19:2", "did not find expected key"},
 		"no-break space":       {before + strings.Replace(soundCluster, "shards: ", "shards:\u00a0", 1), "19:10", "U+00A0"},
 		"code fence":           {"```yaml\n" + soundCluster + "```\n", "1:1", "Markdown"},
+		"comment before JSON":  {"// note\n{\n  \"a\": 1\n}", "1:1", "starts a comment neither"},
 		"unquoted star":        {before + soundCluster + "  podLabels:\n    a: *all\n", "22:8", "in quotes"},
 		"UTF-16 without mark":  {utf16(t, unicode.LittleEndian, unicode.IgnoreBOM, soundCluster), "1:2", "byte order mark"},
 		"text after separator": {before + soundCluster + "--- {}\n", "21:1", "only a comment"},

@@ -47,6 +47,9 @@ func (d *document) syntaxProblem(err error) *problem {
 		message = "a tab may not indent a line; use spaces"
 	case bytes.HasPrefix(text[indent:], []byte("```")):
 		message = "a Markdown code fence is not YAML; remove the line"
+	case bytes.HasPrefix(bytes.TrimSpace(d.text), []byte("//")):
+		offset = bytes.Index(d.text, []byte("//"))
+		message = "// starts a comment neither in JSON nor in YAML; remove the line"
 	case falseSpace >= 0:
 		r, _ := utf8.DecodeRune(d.text[falseSpace:])
 		offset = falseSpace

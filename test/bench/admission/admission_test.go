@@ -96,6 +96,16 @@ func measureLatency(t *testing.T, webhook *rig.Webhook, config, cluster *unstruc
 	for i, request := range mix {
 		t.Logf("%-24s %5d bytes  p50 %v  p99 %v", request.name, len(reviews[i]), percentile(byRequest[i], 50), percentile(byRequest[i], 99))
 	}
+	// What the machine, TLS and HTTP cost by themselves, at the same pace.
+	var floor []time.Duration
+	for range perSecond * seconds / len(mix) {
+		<-ticker.C
+		started := time.Now()
+		_, err := webhook.Ask(via, "/absent", reviews[1])
+		floor = append(floor, time.Since(started))
+		require.ErrorContains(t, err, "404")
+	}
+	t.Logf("%-24s %5d bytes  p50 %v  p99 %v", "floor: an unknown path", len(reviews[1]), percentile(floor, 50), percentile(floor, 99))
 	all := slices.Concat(byRequest...)
 	t.Logf("at %d requests a second: p50 %v, p99 %v, %v of CPU a request, at most %.1f MiB of anonymous memory",
 		perSecond, percentile(all, 50), percentile(all, 99), cpu, peak)
