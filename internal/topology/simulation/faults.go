@@ -1,0 +1,89 @@
+package simulation
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+func (w *world) kill(s *server, why string) {
+	w.logf("fault: %s dies: %s", s, why)
+	w.end(s)
+	w.stirredAt = w.now
+	w.excuseLostCopies("every copy was killed")
+}
+
+func (w *world) freeze(s *server) {
+	w.logf("fault: %s freezes", s)
+	s.frozen, s.frozenAt, s.troubledAt = true, w.now, w.now
+}
+
+func (w *world) thaw(s *server) {
+	if s.frozen && !s.ended() {
+		w.logf("fault: %s thaws", s)
+		s.frozen = false
+	}
+}
+
+func (w *world) breakHost(h *host, fault hostFault) {
+	w.logf("fault: host %s is %s", h, hostFaultNames[fault])
+	h.fault = fault
+	for _, s := range w.servers {
+		if s.host == h && fault == hostOff {
+			w.kill(s, "its host is off")
+		}
+	}
+}
+
+// fence is someone's word that a host is off. The model only ever says so truthfully.
+func (w *world) fence(h *host) {
+	if h.fault == hostOff && h.fencedAt == 0 {
+		h.fencedAt = w.now
+	}
+}
+
+func (w *world) mendHost(h *host) {
+	if h.fault != hostSound {
+		w.logf("fault: host %s is sound again", h)
+		h.fault, h.fencedAt = hostSound, 0
+	}
+}
+
+func (w *world) cordon(h *host, cordoned, draining bool) {
+	w.logf("user: host %s: cordoned %t, draining %t", h, cordoned, draining)
+	h.cordoned, h.draining, w.changed = cordoned, draining, true
+}
+
+func (w *world) edit(changed spec) {
+	w.logf("user: %d shards, %d replicas, revision %s", changed.shards, changed.replicas, changed.revision)
+	w.spec, w.changed = changed, true
+}
+
+// addStranger starts another cluster's server, on a freed address if there is one.
+func (w *world) addStranger() *server {
+	s := w.startServer(fmt.Sprintf("stranger-%d", w.born), &host{name: "elsewhere"}, w.takeAddress(), nil)
+	w.logf("fault: %s starts at %s", s, s.ip)
+	return s
+}
+
+// merge is a MEET, by someone else, between a member and a stranger.
+func (w *world) merge(s, stranger *server) {
+	w.logf("fault: %s meets %s", s, stranger)
+	s.handshakes = append(s.handshakes, handshake{stranger.ip, w.now + topology.NodeTimeout})
+}
+
+func (w *world) stopStrangers() {
+	for _, s := range w.servers {
+		if s.pod == nil {
+			w.logf("fault: %s stops", s)
+			w.end(s)
+		}
+	}
+}
+
+// lasting ends a fault after a while: mostly before anybody gives up on its victim, and sometimes after.
+func (w *world) lasting(end func()) {
+	limits := []time.Duration{2 * time.Second, 10 * time.Second, 10 * time.Second, 40 * time.Second, 100 * time.Second}
+	w.after(w.between(moment, pick(w, limits)), end)
+}

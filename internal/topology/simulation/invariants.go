@@ -1,0 +1,239 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+// Invariant names a promise of the operator.
+type Invariant string
+
+// The invariants. They are judged by what is true in the model, never by what the planner concluded.
+const (
+	NoLoss         Invariant = "no last copy is removed or overwritten"
+	NoUsurping     Invariant = "no failover is forced on a primary that clients reach"
+	BestHeir       Invariant = "a forced failover goes to the best copy"
+	EnoughCopies   Invariant = "no shard is below its replica count by our doing"
+	NoCrash        Invariant = "no import ends on a paused server"
+	LossIsReported Invariant = "lost slots are reported as lost"
+	NoRunaway      Invariant = "pods are not made without bound"
+	Converges      Invariant = "the cluster reaches its spec once faults stop"
+	StaysQuiet     Invariant = "a settled cluster is left alone"
+)
+
+// recoveryTime is how long after a fault a server's peers may still hold it against it.
+const recoveryTime = 3 * topology.NodeTimeout
+
+// Violation is a broken invariant.
+type Violation struct {
+	Invariant Invariant
+	Detail    string
+}
+
+func (v *Violation) Error() string { return fmt.Sprintf("broke %q: %s", v.Invariant, v.Detail) }
+
+func (w *world) violate(invariant Invariant, format string, args ...any) {
+	if w.violation == nil {
+		w.violation = &Violation{invariant, fmt.Sprintf(format, args...)}
+	}
+}
+
+// health is a server's recent past. An action is judged by the time at which it was planned, since a
+// fault that strikes later is nobody's mistake.
+type health struct {
+	// troubledAt is when a fault last kept it from clients or peers.
+	troubledAt instant
+	// copyAt is when it last was a primary with slots or a linked replica, and idleAt when it was not.
+	copyAt, idleAt instant
+	// refusingAt is when it last would not take a write.
+	refusingAt instant
+}
+
+// checkCopies runs after every step.
+func (w *world) checkCopies() {
+	missing := w.ledger.owed
+	for _, s := range w.servers {
+		if s.pod == nil {
+			continue
+		}
+		missing[s.shard()] = missing[s.shard()].minus(s.keys)
+		if s.frozen || s.host.cutFromPeers() {
+			s.troubledAt = w.now
+		}
+		if (s.hasSlots() || s.link == linkUp) && !s.pod.terminating() && !s.pod.member.leaving() {
+			s.copyAt = w.now
+		} else {
+			s.idleAt = w.now
+		}
+		if !w.takesWrites(s) || !s.dependable() {
+			s.refusingAt = w.now
+		}
+	}
+	for shard := range missing {
+		if !missing[shard].none() {
+			w.violate(NoLoss, "no server of shard %d has %d acknowledged writes", shard, missing[shard].count())
+		}
+	}
+}
+
+// witnesses returns the shard's servers that have run at any time in this pass.
+func (w *world) witnesses(shard int) []*server {
+	return those(slices.Concat(w.servers, w.operator.endedInPass), func(s *server) bool {
+		return s.pod != nil && !s.pod.member.retired && s.shard() == shard
+	})
+}
+
+func (w *world) copiesIn(shard int, except *server) int {
+	return len(those(w.witnesses(shard), func(s *server) bool { return s != except && s.copyAt >= w.operator.readAt }))
+}
+
+func (w *world) checkRetire(m *member, action topology.Retire) {
+	if m.pod == nil || !m.pod.alive() || !m.pod.server.dependable() || m.pod.terminating() && !action.Hurry {
+		return
+	}
+	s := m.pod.server
+	sole := w.ledger.owed[m.Shard].and(s.keys)
+	for _, other := range w.witnesses(m.Shard) {
+		if other != s {
+			sole = sole.minus(other.keys)
+		}
+	}
+	if !sole.none() {
+		w.violate(NoLoss, "%s is retired with the only copy of %d writes", s, sole.count())
+	}
+
+	head := s.head()
+	working := s.idleAt < w.operator.readAt && !head.slots.Empty() && head.of.hasSlots() && !head.of.ended() &&
+		!w.recentlyTroubled(s) && !w.recentlyTroubled(head.of)
+	if left := w.copiesIn(m.Shard, s); working && left <= w.operator.desired.Replicas && !m.Deleted {
+		w.violate(EnoughCopies, "retiring %s leaves %d copies of shard %d", s, left, m.Shard)
+	}
+}
+
+func (w *world) recentlyTroubled(s *server) bool {
+	return s.troubledAt != 0 && w.operator.readAt-s.troubledAt < recoveryTime
+}
+
+func (w *world) checkMigrate(target *server) {
+	if copies := w.copiesIn(target.shard(), target) + 1; copies <= w.operator.desired.Replicas {
+		w.violate(EnoughCopies, "slots are moved to shard %d, which has %d copies", target.shard(), copies)
+	}
+}
+
+func (w *world) checkForcedFailover(heir *server) {
+	if heir.isPrimary() {
+		return
+	}
+	primary := heir.self.follows
+	if w.takesWrites(primary) && primary.refusingAt < w.operator.readAt-time.Second && !primary.self.slots.Intersect(heir.head().slots).Empty() {
+		w.violate(NoUsurping, "%s is forced on %s, which takes writes", heir, primary)
+	}
+	if blank := !heir.copied && heir.linkLostAt == 0; blank && !primary.keys.none() {
+		w.violate(LossIsReported, "%s is promoted without ever having copied %s", heir, primary)
+	}
+	for _, seen := range w.operator.seen {
+		rival := w.member(seen.Name)
+		if seen.Server == nil || seen.Pod.Terminating || rival == nil || rival.Shard != heir.shard() {
+			continue
+		}
+		s := rival.pod.server
+		better := heir.keys.minus(s.keys).none() && !w.ledger.owed[rival.Shard].and(s.keys).minus(heir.keys).none()
+		if better && s.self.follows == primary && seen.Server.Offset == s.offset && seen.Server.Upstream == primary.ip && s.dependable() {
+			w.violate(BestHeir, "%s is promoted although %s has more", heir, s)
+		}
+	}
+}
+
+func (w *world) checkClaim(s *server, claim topology.Claim) {
+	written := w.ledger.in(claim.Slots)
+	if alive := written.and(w.ledger.allOwed()).minus(s.keys); !alive.none() {
+		w.violate(NoLoss, "%s claims slots while %d of their writes live on elsewhere", s, alive.count())
+	}
+	if !claim.Lost && w.operator.formed && !written.none() {
+		w.violate(LossIsReported, "%s claims slots that held keys as if they were new", s)
+	}
+}
+
+func (w *world) checkCreate(m *member) {
+	const spare = 3
+	peers := those(w.members, func(other *member) bool { return other.Shard == m.Shard && !other.Deleted })
+	if limit := 2*(maxReplicas+1) + spare; len(peers) > limit || m.Shard >= maxShards {
+		w.violate(NoRunaway, "shard %d has %d members", m.Shard, len(peers))
+	}
+	trials := those(w.members, func(other *member) bool {
+		return other.Revision == m.Revision && !other.Deleted && (other.pod == nil || other.pod.phase < topology.PodExited && !other.pod.terminating())
+	})
+	if w.gentle && w.operator.formed && !runs(m.Revision) && len(trials) > 1 {
+		w.violate(NoRunaway, "%d pods try the revision %s", len(trials), m.Revision)
+	}
+}
+
+// crashOnImport is what Valkey does when an import ends while writes are paused. The operator answers
+// for every pause but the shutdown of a pod that someone else deleted.
+func (w *world) crashOnImport(s *server) {
+	if s.stopBy == 0 || s.pod.member.retired {
+		w.violate(NoCrash, "%s crashes", s)
+	}
+	w.logf("valkey: %s crashes, as an import ends while it shuts down", s)
+	w.end(s)
+	w.excuseExit(s)
+}
+
+// flaw returns how the cluster differs from its spec, or nothing.
+func (w *world) flaw() string {
+	want := w.spec
+	primaries := those(w.servers, func(s *server) bool { return s.pod != nil && s.hasSlots() })
+	if size := want.shards * (1 + want.replicas); len(primaries) != want.shards || len(w.members) != size || len(w.pods) != size {
+		return fmt.Sprintf("there are %d primaries, %d members and %d pods", len(primaries), len(w.members), len(w.pods))
+	}
+	var covered topology.Slots
+	for _, primary := range primaries {
+		covered = covered.Union(primary.self.slots)
+		if extra := primary.self.slots.Count() - topology.SlotCount/want.shards; extra < 0 || extra > 1 {
+			return fmt.Sprintf("%s has %d slots", primary, primary.self.slots.Count())
+		}
+		if flaw := w.shardFlaw(primary); flaw != "" {
+			return flaw
+		}
+	}
+	if covered.Count() != topology.SlotCount {
+		return fmt.Sprintf("only slots %s are served", covered)
+	}
+	return ""
+}
+
+func (w *world) shardFlaw(primary *server) string {
+	members := those(w.members, func(m *member) bool { return m.Shard == primary.shard() })
+	if len(members) != 1+w.spec.replicas || primary.host.cordoned {
+		return fmt.Sprintf("shard %d has %d members, and its primary is on host %s", primary.shard(), len(members), primary.host)
+	}
+	owed := w.ledger.allOwed().and(w.ledger.in(primary.self.slots))
+	if lost := owed.minus(primary.keys); !lost.none() {
+		w.violate(NoLoss, "%s serves its slots without %d acknowledged writes", primary, lost.count())
+	}
+	inZone := map[string]int{}
+	for _, m := range members {
+		if m.pod == nil || !m.pod.alive() || !m.pod.healthy() || m.Deleted || m.Revision != w.spec.revision {
+			return m.Name + " is not a ready pod of the current revision"
+		}
+		s := m.pod.server
+		if s != primary && (s.source != primary || s.link != linkUp) || !s.stateOK || s.timeout != topology.NodeTimeout {
+			return m.Name + " is not a working member of its shard"
+		}
+		if len(s.peers) != len(w.members) || slices.ContainsFunc(s.peers, func(p *peer) bool { return !p.slots.Equal(p.of.self.slots) }) {
+			return m.Name + " has a wrong view"
+		}
+		inZone[s.host.zone]++
+	}
+	for _, a := range w.openZones() {
+		for _, b := range w.openZones() {
+			if w.requiredSpread && inZone[a]-inZone[b] > 1 {
+				return fmt.Sprintf("shard %d is spread as %v", primary.shard(), inZone)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,193 @@
+package simulation
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+var zones = []string{"a", "b", "c"}
+
+// kubernetes is the API server's objects and the hosts behind them.
+type kubernetes struct {
+	spec    spec
+	hosts   []*host
+	members []*member
+	// pods can outlast their members.
+	pods  []*pod
+	named int
+	// changed is true if a watch would wake the operator.
+	changed bool
+
+	addresses int
+	freed     []netip.Addr
+	// noCapacity keeps pods from being scheduled, and crashingPods is how many are yet to exit at once.
+	noCapacity   bool
+	crashingPods int
+}
+
+// spec is what the user asks for.
+type spec struct {
+	shards, replicas int
+	revision         string
+}
+
+// member is a ValkeyNode. Of the embedded fields, only those that the object stores are set.
+type member struct {
+	topology.Member
+	pod *pod
+	// retired is true if the operator was the first to do away with it.
+	retired bool
+}
+
+func (m *member) leaving() bool { return m.Lifecycle == v1alpha1.LifecycleLeaving }
+
+type hostFault int
+
+const (
+	hostSound hostFault = iota
+	// hostIsolated is cut off from everything, and hostOff has lost power.
+	hostIsolated
+	hostOff
+	// hostSplit is cut off from the other hosts' servers only, and hostHidden from the operator only.
+	hostSplit
+	hostHidden
+	// hostUnmanaged has lost its kubelet, while its pods run on.
+	hostUnmanaged
+)
+
+type host struct {
+	name, zone string
+	fault      hostFault
+	// heardAt is its kubelet's last heartbeat.
+	heardAt, fencedAt  instant
+	state              topology.HostState
+	cordoned, draining bool
+}
+
+func (h *host) String() string     { return h.name }
+func (h *host) unreachable() bool  { return h.fault == hostIsolated || h.fault == hostOff }
+func (h *host) cutFromPeers() bool { return h.unreachable() || h.fault == hostSplit }
+func (h *host) managed() bool      { return !h.unreachable() && h.fault != hostUnmanaged }
+func (h *host) schedulable() bool  { return h.state == topology.HostReady && !h.cordoned }
+
+func (w *world) addHosts() {
+	for i := range w.hostsPerZone {
+		for _, zone := range zones {
+			w.hosts = append(w.hosts, &host{name: fmt.Sprintf("%s%d", zone, i+1), zone: zone})
+		}
+	}
+}
+
+func (w *world) member(name string) *member {
+	for _, m := range w.members {
+		if m.Name == name {
+			return m
+		}
+	}
+	return nil
+}
+
+func (w *world) addMember(create topology.Create, revision string) *member {
+	w.named++
+	name := fmt.Sprintf("s%d-%02d", create.Shard, w.named)
+	if w.jitter > 0 {
+		// Real names are in no order of age.
+		name = fmt.Sprintf("s%d-%c%d", create.Shard, 'a'+w.dice.IntN(26), w.named)
+	}
+	m := &member{Member: topology.Member{
+		Name: name, Shard: create.Shard, Lifecycle: v1alpha1.LifecycleJoining, Join: create.Join, Revision: revision, Attempt: create.Attempt,
+	}}
+	w.members, w.changed = append(w.members, m), true
+	return m
+}
+
+func (w *world) runKubernetes() {
+	for _, h := range w.hosts {
+		state := h.state
+		switch {
+		case h.fencedAt != 0:
+			state = topology.HostFenced
+		case h.managed():
+			state, h.heardAt = topology.HostReady, w.now
+		case w.now-h.heardAt > w.notReadyAfter:
+			state = topology.HostNotReady
+		}
+		if state != h.state {
+			h.state, w.changed = state, true
+			w.logf("kubernetes: host %s is %s", h, [...]string{"ready", "not ready", "fenced"}[state])
+		}
+	}
+	for _, p := range w.pods {
+		w.runPod(p)
+		if p.host != nil && p.host.draining && !p.terminating() {
+			w.evict(p)
+		}
+	}
+}
+
+// openZones lists the zones that can take a pod.
+func (w *world) openZones() []string {
+	return those(zones, func(zone string) bool {
+		return slices.ContainsFunc(w.hosts, func(h *host) bool { return h.zone == zone && h.schedulable() })
+	})
+}
+
+// schedule picks a host in a zone with the fewest of the shard's pods of this revision. Unless that is
+// required, other concerns sometimes win.
+func (w *world) schedule(p *pod) *host {
+	open := those(w.hosts, (*host).schedulable)
+	if len(open) == 0 || w.noCapacity {
+		return nil
+	}
+	if w.jitter > 0 {
+		w.dice.Shuffle(len(open), func(i, j int) { open[i], open[j] = open[j], open[i] })
+	}
+	if !w.requiredSpread && w.chance(3*w.jitter) {
+		return open[0]
+	}
+	crowding := func(h *host) (score int) {
+		for _, other := range w.pods {
+			if other.host == nil || other.terminating() || other.phase > topology.PodRunning {
+				continue
+			}
+			if other.member.Shard == p.member.Shard && other.member.Revision == p.member.Revision && other.host.zone == h.zone {
+				score += len(w.pods)
+			}
+			if other.host == h && w.jitter == 0 {
+				score++
+			}
+		}
+		return score
+	}
+	return slices.MinFunc(open, func(a, b *host) int { return crowding(a) - crowding(b) })
+}
+
+// evict deletes a pod if its shard's PodDisruptionBudget allows it.
+func (w *world) evict(p *pod) bool {
+	healthy := 0
+	for _, other := range w.pods {
+		if other != p && other.member.Shard == p.member.Shard && other.healthy() {
+			healthy++
+		}
+	}
+	if p.phase == topology.PodRunning && healthy < max(1, w.operator.target.replicas) {
+		return false
+	}
+	w.logf("kubernetes: %s is evicted", p)
+	w.deletePod(p, gracePeriod)
+	return true
+}
+
+func (w *world) takeAddress() netip.Addr {
+	if last := len(w.freed) - 1; last >= 0 && w.reuseAddresses {
+		ip := w.freed[last]
+		w.freed = w.freed[:last]
+		return ip
+	}
+	w.addresses++
+	return netip.AddrFrom4([4]byte{10, 0, byte(w.addresses >> 8), byte(w.addresses)})
+}

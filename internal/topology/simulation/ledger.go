@@ -1,0 +1,116 @@
+package simulation
+
+import (
+	"math/bits"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+const (
+	maxWrites = 384
+	maxShards = 16
+)
+
+// writes is a set of writes, by number. Each makes a key of its own, so none hides the loss of another.
+type writes [maxWrites / 64]uint64
+
+func (a writes) or(b writes) writes {
+	for i := range a {
+		a[i] |= b[i]
+	}
+	return a
+}
+
+func (a writes) minus(b writes) writes {
+	for i := range a {
+		a[i] &^= b[i]
+	}
+	return a
+}
+
+func (a writes) and(b writes) writes { return a.minus(a.minus(b)) }
+func (a writes) none() bool          { return a == writes{} }
+func (a *writes) add(number int)     { a[number/64] |= 1 << (number % 64) }
+
+func (a writes) count() int {
+	total := 0
+	for _, word := range a {
+		total += bits.OnesCount64(word)
+	}
+	return total
+}
+
+// ledger is the clients' record of acknowledged writes.
+type ledger struct {
+	// slots holds each write's slot.
+	slots []int
+	// owed holds, by the shard that has their slot, the writes whose loss nothing has excused.
+	owed    [maxShards]writes
+	excused int
+	// rate is the chance of a write in each tick.
+	rate float64
+}
+
+func holds(slots topology.Slots, slot int) bool {
+	for _, r := range slots {
+		if slot <= r.Last {
+			return slot >= r.First
+		}
+	}
+	return false
+}
+
+// in returns the writes to these slots.
+func (l *ledger) in(slots topology.Slots) (found writes) {
+	for number, slot := range l.slots {
+		if holds(slots, slot) {
+			found.add(number)
+		}
+	}
+	return found
+}
+
+func (l *ledger) allOwed() (all writes) {
+	for _, owed := range l.owed {
+		all = all.or(owed)
+	}
+	return all
+}
+
+// move makes another shard answer for some writes.
+func (l *ledger) move(moved writes, from, to *server) {
+	if from.pod != nil && to.pod != nil {
+		moved = moved.and(l.owed[from.shard()])
+		l.owed[from.shard()] = l.owed[from.shard()].minus(moved)
+		l.owed[to.shard()] = l.owed[to.shard()].or(moved)
+	}
+}
+
+func (s *server) shard() int { return s.pod.member.Shard }
+
+func (w *world) runClients() {
+	if w.chance(w.ledger.rate) {
+		w.write()
+	}
+}
+
+// takesWrites reports whether clients reach the server and it would acknowledge a write.
+func (w *world) takesWrites(s *server) bool {
+	return s.running() && s.pod != nil && s.hasSlots() && s.stateOK && !s.host.unreachable() && !w.paused(s)
+}
+
+// write stores a key on any server that will take it, since some client may still be sent there.
+func (w *world) write() {
+	number, slot := len(w.ledger.slots), w.dice.IntN(topology.SlotCount)
+	claimants := those(w.servers, func(s *server) bool { return holds(s.self.slots, slot) })
+	s := pick(w, claimants)
+	if number == maxWrites || !w.takesWrites(s) || w.maxMemory > 0 && w.bytes(s.keys) >= w.maxMemory {
+		return
+	}
+	w.ledger.slots = append(w.ledger.slots, slot)
+	s.keys.add(number)
+	if w.gentle || w.undisputed(s, slot) {
+		w.ledger.owed[s.shard()].add(number)
+	}
+	w.propagate(s)
+}

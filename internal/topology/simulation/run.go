@@ -1,0 +1,170 @@
+package simulation
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+const (
+	// passesToSettle and timeToSettle bound the way from any state to the spec.
+	passesToSettle = 600
+	timeToSettle   = 5 * time.Minute
+	// quietTime outlasts the ban on a forgotten server.
+	quietTime = banTime + 5*time.Second
+)
+
+// Outcome is how a run went.
+type Outcome struct {
+	// Violation is nil if every invariant held.
+	Violation *Violation
+	// Trace tells the story, one line an event, and ends with the final state.
+	Trace []string
+	// Actions counts the operator's actions by kind.
+	Actions map[string]int
+	// Passes counts those from the last fault until the cluster had settled.
+	Passes int
+	// Writes counts the acknowledged ones, and Excused those of them that were lost beyond prevention.
+	Writes, Excused int
+}
+
+// Run plays the history that a seed stands for. Tracing makes it slower and changes nothing.
+func Run(planner topology.Planner, seed uint64, tracing bool) Outcome {
+	w := newWorld(rand.New(rand.NewPCG(seed, 0)), planner)
+	w.tracing = tracing
+	w.drawClimate()
+	outcome := Outcome{Actions: map[string]int{}}
+	w.operator.acted = func(action topology.Action) {
+		outcome.Actions[action.Kind()]++
+		switch action.(type) {
+		case topology.Failover, topology.Follow, topology.Claim:
+			w.stirredAt = w.now
+		}
+	}
+
+	w.edit(spec{shards: 1 + w.dice.IntN(4), replicas: pick(w, []int{0, 1, 1, maxReplicas}), revision: "v1"})
+	// The others have their faults while they form.
+	if w.chance(0.85) {
+		w.settle()
+		w.fill(pick(w, []int{0, 3, 40, 40, 40}))
+	}
+	w.ledger.rate = pick(w, []float64{0, 0.1, 0.5, 0.5})
+	for range 1 + w.dice.IntN(3) {
+		w.storm()
+	}
+	w.calm()
+	outcome.Passes = w.settle()
+	w.stayQuiet()
+
+	outcome.Violation, outcome.Writes, outcome.Excused = w.violation, len(w.ledger.slots), w.ledger.excused
+	if tracing {
+		outcome.Trace = append(w.trace, w.describeState()...)
+	}
+	return outcome
+}
+
+func (w *world) drawClimate() {
+	w.climate = climate{
+		jitter: pick(w, []float64{0.01, 0.05, 0.15}), gentle: w.chance(0.3),
+		reuseAddresses: w.chance(0.5), flushFirst: w.chance(0.1), requiredSpread: w.chance(0.4),
+		hostsPerZone: 1 + w.dice.IntN(2), keyBytes: pick(w, []int64{1 << 10, 1 << 20, 4 << 20}),
+		notReadyAfter: pick(w, []time.Duration{8 * time.Second, 40 * time.Second}),
+	}
+	w.addHosts()
+	w.logf("climate: %+v", w.climate)
+}
+
+func (w *world) fill(keys int) {
+	for range keys {
+		w.write()
+	}
+}
+
+// storm lets a few kinds of event happen at random. With all kinds in every storm, the rare ones would
+// seldom meet.
+func (w *world) storm() {
+	var kinds []event
+	for range 2 + w.dice.IntN(5) {
+		if w.gentle || w.chance(0.35) {
+			kinds = append(kinds, pick(w, plannedEvents))
+		} else {
+			kinds = append(kinds, pick(w, accidents))
+		}
+	}
+	if w.chance(0.7) {
+		pick(w, specChanges)(w)
+	}
+	left := 2 + w.dice.IntN(9)
+	gap := pick(w, []time.Duration{300 * time.Millisecond, 1500 * time.Millisecond, 5 * time.Second})
+	w.meddle = func(elapsed time.Duration) {
+		odds := float64(elapsed) / float64(gap)
+		// A fault is of most interest just after another, or while slots or roles change hands.
+		if len(w.jobs) > 0 || w.now-w.stirredAt < 300*time.Millisecond {
+			odds = max(odds, 0.15)
+		}
+		if left > 0 && w.chance(odds) {
+			left--
+			pick(w, kinds)(w)
+		}
+	}
+	for left > 0 && w.violation == nil {
+		w.step(w.now + settledPause)
+	}
+	w.runFor(pick(w, []time.Duration{0, 3 * time.Second, 10 * time.Second, 30 * time.Second}))
+	w.meddle = nil
+}
+
+func (w *world) runFor(duration time.Duration) {
+	for until := w.now + duration; w.now < until && w.violation == nil; {
+		w.step(until)
+	}
+}
+
+// calm ends every fault and mends the spec. Now and then a host stays away for good.
+func (w *world) calm() {
+	w.logf("faults stop")
+	lost := pick(w, w.hosts)
+	fenced, draining := lost.fault == hostOff, lost.draining
+	w.fireTimers(math.MaxInt64)
+	if fenced {
+		w.breakHost(lost, hostOff)
+		w.fence(lost)
+	} else if draining {
+		w.cordon(lost, true, true)
+	}
+	w.failingJobs, w.crashingPods, w.maxMemory = 0, 0, 0
+	if !runs(w.spec.revision) {
+		w.edit(spec{w.spec.shards, w.spec.replicas, fmt.Sprint("v", 1+w.dice.IntN(2))})
+	}
+}
+
+// settle runs until the operator reports the spec as reached, and that is true. It returns the passes.
+func (w *world) settle() int {
+	o := &w.operator
+	first, deadline := o.passes, w.now+timeToSettle
+	for w.violation == nil {
+		w.step(w.now + busyPause + o.pause)
+		flaw := "the operator is not done"
+		if o.settled && o.passes > first && o.target == w.spec {
+			if flaw = w.flaw(); flaw == "" {
+				w.logf("settled")
+				break
+			}
+		}
+		if o.passes-first > passesToSettle || w.now > deadline {
+			w.violate(Converges, "after %d passes %s; its status is: %s", o.passes-first, flaw, describePlan(o.plan))
+		}
+	}
+	return o.passes - first
+}
+
+func (w *world) stayQuiet() {
+	w.operator.acted = func(action topology.Action) { w.violate(StaysQuiet, "the operator wants to %s", action) }
+	w.runFor(quietTime)
+	if flaw := w.flaw(); flaw != "" {
+		w.violate(StaysQuiet, "%s", flaw)
+	}
+}

@@ -1,0 +1,168 @@
+// Package simulation drives the real planner against a model of Valkey and Kubernetes. Run makes up a
+// history of changes and faults from a seed, and Play follows a script. Both check the invariants after
+// every step, and neither reads a clock or any source of chance but its seed.
+package simulation
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+// instant is the time since the world began. Zero means never.
+type instant = time.Duration
+
+const (
+	moment      = 20 * time.Millisecond
+	longestTick = 500 * time.Millisecond
+)
+
+// climate is what stays the same throughout a run.
+type climate struct {
+	// jitter is the chance that a message, a cache or a command is late or lost. At 0 every delay is
+	// its typical value.
+	jitter float64
+	// gentle is true if nothing but planned operations happens, so that no loss at all is excused.
+	gentle bool
+	// reuseAddresses hands out the most recently freed pod address first.
+	reuseAddresses bool
+	// flushFirst makes a replica drop its keys when a full sync starts, as with repl-diskless-load.
+	flushFirst     bool
+	requiredSpread bool
+	hostsPerZone   int
+	keyBytes       int64
+	// notReadyAfter is how long Kubernetes takes to give up on a silent kubelet.
+	notReadyAfter time.Duration
+}
+
+// world is one cluster with everything around it.
+type world struct {
+	climate
+	dice *rand.Rand
+	now  instant
+
+	kubernetes
+	// servers holds the processes that have not ended, and born counts all that ever ran.
+	servers   []*server
+	born      int
+	histories int
+	jobs      []*job
+	maxMemory int64
+	// failingJobs is the number of migrations that are yet to fail under load.
+	failingJobs int
+
+	operator operator
+	ledger   ledger
+	// meddle, if set, may cause a fault between any two steps.
+	meddle func(elapsed time.Duration)
+	timers []timer
+	// stirredAt is when a role last changed or a server died, and target the shard that was last struck.
+	stirredAt instant
+	target    int
+
+	tracing   bool
+	trace     []string
+	violation *Violation
+}
+
+type timer struct {
+	at   instant
+	fire func()
+}
+
+func newWorld(dice *rand.Rand, planner topology.Planner) *world {
+	w := &world{dice: dice, now: time.Millisecond}
+	w.operator = operator{planner: planner, silentSince: map[string]instant{}}
+	return w
+}
+
+func (w *world) chance(p float64) bool { return p > 0 && w.dice.Float64() < p }
+
+func (w *world) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(w.dice.Int64N(int64(most-least)+1))
+}
+
+// about returns a delay near the typical one, and now and then a much longer one.
+func (w *world) about(typical time.Duration) time.Duration {
+	switch {
+	case w.jitter == 0:
+		return typical
+	case w.chance(w.jitter):
+		return w.between(typical, 4*typical)
+	default:
+		return w.between(typical/2, 3*typical/2)
+	}
+}
+
+func pick[T any](w *world, from []T) (chosen T) {
+	if len(from) == 0 {
+		return chosen
+	}
+	return from[w.dice.IntN(len(from))]
+}
+
+func those[T any](all []T, keep func(T) bool) []T {
+	var kept []T
+	for _, one := range all {
+		if keep(one) {
+			kept = append(kept, one)
+		}
+	}
+	return kept
+}
+
+// without returns a copy, so that a loop over the original is not disturbed.
+func without[T comparable](all []T, gone T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return one == gone })
+}
+
+func (w *world) after(delay time.Duration, fire func()) {
+	w.timers = append(w.timers, timer{w.now + delay, fire})
+}
+
+func (w *world) fireTimers(until instant) {
+	for i := 0; i < len(w.timers); i++ {
+		if due := w.timers[i]; due.at <= until {
+			w.timers = slices.Delete(w.timers, i, i+1)
+			i--
+			due.fire()
+		}
+	}
+}
+
+// tick lets everything but the operator take one step.
+func (w *world) tick(elapsed time.Duration) {
+	w.now += elapsed
+	w.fireTimers(w.now)
+	w.runKubernetes()
+	for _, s := range w.servers {
+		if s.running() {
+			w.runBus(s)
+			w.runReplication(s)
+			w.runElection(s)
+			w.updateState(s)
+		}
+	}
+	w.runMigrations()
+	w.runClients()
+	w.checkCopies()
+	if w.meddle != nil {
+		w.meddle(elapsed)
+	}
+}
+
+// interleave lets the world move on between two things that the operator does.
+func (w *world) interleave() {
+	if w.chance(w.jitter) {
+		w.tick(moment)
+	}
+}
+
+func (w *world) logf(format string, args ...any) {
+	if w.tracing && w.violation == nil {
+		w.trace = append(w.trace, fmt.Sprintf("%7.2fs  ", w.now.Seconds())+fmt.Sprintf(format, args...))
+	}
+}
