@@ -33,9 +33,11 @@ type ValkeyClusterSpec struct {
 	ConfigRef string `json:"configRef"`
 	// The number of shards. A change moves slots.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	Shards int32 `json:"shards"`
 	// Replicas in each shard, not counting the primary.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	ReplicasPerShard int32 `json:"replicasPerShard"`
 	// Users, in addition to the config's. A username may not appear in both. Changes apply live.
 	// +kubebuilder:validation:MaxItems=64

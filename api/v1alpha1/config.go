@@ -91,10 +91,12 @@ type Policy struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	// The most shards that a cluster may have.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxShards *int32 `json:"maxShards,omitempty"`
 	// The most replicas that a shard may have.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	MaxReplicasPerShard *int32 `json:"maxReplicasPerShard,omitempty"`
 	// The cert-manager ClusterIssuers that a cluster's `tls.issuerRef` may name. None by default.

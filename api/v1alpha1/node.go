@@ -56,6 +56,7 @@ type ValkeyNodeSpec struct {
 	Image string `json:"image"`
 	// The shard that this node belongs to.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	ShardIndex int32 `json:"shardIndex"`
 	// CPU request and limit.
 	// +optional
@@ -81,6 +82,7 @@ type ValkeyNodeSpec struct {
 	Pod *PodOptions `json:"pod,omitempty"`
 	// How many nodes before this one died in a row while joining. It sets the back-off.
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Attempt int32 `json:"attempt,omitempty"`
 	// `Joining` until the node is a full member with its data, then `Active`, and at last `Leaving`.

@@ -195,6 +195,7 @@ spec:
               replicasPerShard:
                 description: Replicas in each shard, not counting the primary.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               service:
@@ -214,6 +215,7 @@ spec:
               shards:
                 description: The number of shards. A change moves slots.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               tls:
@@ -726,6 +728,7 @@ spec:
                       replicasPerShard:
                         description: Replicas in each shard, not counting the primary.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       service:
@@ -746,6 +749,7 @@ spec:
                       shards:
                         description: The number of shards. A change moves slots.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       tls:
@@ -1059,6 +1063,7 @@ spec:
                   replicasPerShard:
                     description: Replicas in each shard, not counting the primary.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   service:
@@ -1079,6 +1084,7 @@ spec:
                   shards:
                     description: The number of shards. A change moves slots.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   tls:

@@ -439,11 +439,13 @@ spec:
                   maxReplicasPerShard:
                     description: The most replicas that a shard may have.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxShards:
                     description: The most shards that a cluster may have.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   namespaceSelector:

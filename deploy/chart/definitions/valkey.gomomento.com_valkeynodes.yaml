@@ -65,6 +65,7 @@ spec:
                 description: How many nodes before this one died in a row while joining.
                   It sets the back-off.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               clusterName:
@@ -410,6 +411,7 @@ spec:
               shardIndex:
                 description: The shard that this node belongs to.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               tlsSecret:
