@@ -1,9 +1,11 @@
 package valkey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	valkeygo "github.com/valkey-io/valkey-go"
@@ -48,10 +50,10 @@ func (c *Client) Status(ctx context.Context, depth Depth) (Status, error) {
 		return Status{}, err
 	}
 	id, idErr := replies[extra].ToString()
-	info, infoErr := replies[extra+1].ToString()
-	clusterInfo, clusterErr := replies[extra+2].ToString()
+	info, infoErr := verbatim(replies[extra+1])
+	clusterInfo, clusterErr := verbatim(replies[extra+2])
 	settings, settingsErr := replies[extra+3].AsStrMap()
-	if err := firstError(idErr, infoErr, clusterErr, settingsErr); err != nil {
+	if err := cmp.Or(idErr, infoErr, clusterErr, settingsErr); err != nil {
 		return Status{}, err
 	}
 	status := Status{
@@ -63,7 +65,7 @@ func (c *Client) Status(ctx context.Context, depth Depth) (Status, error) {
 		return status, nil
 	}
 
-	nodes, err := replies[1].ToString()
+	nodes, err := verbatim(replies[1])
 	if err != nil {
 		return Status{}, err
 	}
@@ -81,13 +83,10 @@ func (c *Client) Status(ctx context.Context, depth Depth) (Status, error) {
 	return status, err
 }
 
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// verbatim returns a text reply without the mark of its format.
+func verbatim(reply valkeygo.ValkeyResult) (string, error) {
+	text, err := reply.ToString()
+	return strings.TrimPrefix(text, "txt:"), err
 }
 
 // Replication reads only the server's role, link and offset.
@@ -96,7 +95,7 @@ func (c *Client) Replication(ctx context.Context) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	text, err := reply.ToString()
+	text, err := verbatim(reply)
 	return parseInfo(text), err
 }
 

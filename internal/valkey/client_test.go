@@ -1,0 +1,120 @@
+package valkey
+
+import (
+	"net/netip"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
+	"github.com/valkeyoperator/valkey-operator/internal/testbed"
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+)
+
+var passwords = engine.Passwords{Operator: "operator", Replication: "replication"}
+
+// subject is a real server with the operator's own files, and a client for it.
+type subject struct {
+	*Client
+	server *testbed.Server
+	id     topology.ID
+}
+
+func startSubject(t *testing.T, version string) subject {
+	server := testbed.StartValkey(t, version, testbed.Valkey{
+		Config: engine.RenderConfig(engine.ServerSettings(nil, engine.Server{})),
+		Files: map[string]string{
+			engine.ACLKey:  engine.RenderACL(nil, false, passwords).Text,
+			engine.AuthKey: engine.RenderAuthInclude(passwords.Replication),
+		},
+		Relocate: []string{engine.DataDir, engine.ACLDir, engine.AuthDir},
+	})
+	s := subject{Client: NewClient(netip.MustParseAddrPort(server.Addr), Access{Password: passwords.Operator}), server: server}
+	t.Cleanup(s.Close)
+	s.id = s.await(t, "an answer", func(Status) bool { return true }).ID
+	return s
+}
+
+func (s subject) await(t *testing.T, what string, holds func(Status) bool) Status {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		status, err := s.Status(t.Context(), Full)
+		require.NoError(t, err)
+		if holds(status) {
+			return status
+		}
+		require.True(t, time.Now().Before(deadline), "waited for %s: %+v", what, status)
+	}
+}
+
+func TestCommandsOnRealServers(t *testing.T) {
+	for _, version := range testbed.ValkeyVersions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			ctx := t.Context()
+			a, b := startSubject(t, version), startSubject(t, version)
+			require.NoError(t, a.Expect(ctx, a.id))
+			require.ErrorContains(t, a.Expect(ctx, b.id), "no longer "+string(b.id))
+
+			require.NoError(t, a.SetEpoch(ctx, 7))
+			require.NoError(t, a.AddSlots(ctx, topology.AllSlots()))
+			require.NoError(t, b.SetNodeTimeout(ctx, 2*time.Second))
+			require.NoError(t, a.Meet(ctx, b.address, b.server.BusPort))
+			a.await(t, "a to know b", func(s Status) bool { return s.Info.StateOK && s.View.Knows(b.id) })
+			status := b.await(t, "b to know a", func(s Status) bool { return s.View.Peers[a.id].Epoch == 7 })
+			assert.Equal(t, version, status.Info.Version)
+			assert.Equal(t, 2*time.Second, status.NodeTimeout)
+
+			some := topology.Slots{{First: 0, Last: 9}, {First: 20, Last: 20}}
+			for _, move := range [][2]subject{{a, b}, {b, a}} {
+				source, target := move[0], move[1]
+				require.NoError(t, source.Migrate(ctx, some, target.id))
+				job := source.await(t, "the job to end", func(s Status) bool {
+					return s.Jobs[0].State != topology.JobRunning && some.Minus(s.View.Peers[target.id].Slots).Empty()
+				}).Jobs[0]
+				assert.Equal(t, topology.Job{Export: true, Peer: target.id, State: topology.JobSucceeded, Age: job.Age}, job)
+				assert.Less(t, job.Age, 20*time.Second)
+			}
+			require.NoError(t, a.CancelMigrations(ctx), "cancelling nothing is no error")
+			require.NoError(t, a.Forget(ctx, "0123456789012345678901234567890123456789"), "nor is forgetting a stranger")
+
+			require.NoError(t, b.Replicate(ctx, a.id))
+			b.await(t, "the link", func(s Status) bool { return s.Info.LinkUp && s.Info.Upstream == a.address.Addr() })
+			a.await(t, "the replica", func(s Status) bool { return len(s.Info.Online) == 1 && s.View.Peers[b.id].Follows == a.id })
+			require.NoError(t, b.Failover(ctx, topology.FailoverPlain))
+			b.await(t, "the slots", func(s Status) bool { return s.View.Peers[b.id].Slots.Equal(topology.AllSlots()) })
+
+			require.NoError(t, a.Shutdown(ctx))
+			select {
+			case <-a.server.Exited:
+			case <-time.After(20 * time.Second):
+				require.Fail(t, "the server did not exit")
+			}
+		})
+	}
+}
+
+func TestErrorsAreBoundedAndSteady(t *testing.T) {
+	s := startSubject(t, testbed.ValkeyVersions[0])
+	stranger := NewClient(s.address, Access{Password: "wrong"})
+	_, err := stranger.Status(t.Context(), Brief)
+	require.ErrorContains(t, err, "WRONGPASS")
+
+	require.NoError(t, s.server.Process.Signal(syscall.SIGSTOP))
+	for _, connection := range []string{"open", "new"} {
+		start := time.Now()
+		_, err = s.Status(t.Context(), Brief)
+		require.EqualError(t, err, "timed out", connection)
+		assert.Less(t, time.Since(start), 3*Timeout, connection)
+	}
+	require.NoError(t, s.server.Process.Signal(syscall.SIGCONT))
+	require.NoError(t, s.Expect(t.Context(), s.id))
+
+	s.server.Stop()
+	s.Close()
+	_, err = s.Status(t.Context(), Brief)
+	require.EqualError(t, err, "connect: connection refused")
+}
