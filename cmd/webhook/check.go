@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/valkeyoperator/valkey-operator/internal/check"
+	"github.com/valkeyoperator/valkey-operator/internal/command"
 )
 
 const checkUsage = `Checks valkey.gomomento.com manifests as the API server and the webhook would, with no cluster.
@@ -27,19 +28,19 @@ func runCheck(args []string) int {
 	flags.StringArrayVar(&options.Old, "old", nil, "`PATH` of the previous revision: checks the change and says what it will do (may be repeated)")
 	strict := flags.Bool("strict", false, "exit with 1 on warnings too")
 	output := flags.StringP("output", "o", string(check.Text), "`FORMAT` of the findings: text, json or github")
-	if code, done := parse(flags, checkUsage, args); done {
+	if code, done := command.Parse(flags, checkUsage, args); done {
 		return code
 	}
 	format, err := check.ParseFormat(*output)
 	if err != nil {
-		return misuse(flags, err)
+		return command.Misuse(flags, err)
 	}
 	if options.Paths = flags.Args(); len(options.Paths) == 0 {
-		return misuse(flags, errors.New("name at least one file or folder, or - for standard input"))
+		return command.Misuse(flags, errors.New("name at least one file or folder, or - for standard input"))
 	}
 	report, err := check.Run(options)
 	if err != nil {
-		return misuse(flags, err)
+		return command.Misuse(flags, err)
 	}
 	if err := report.Write(os.Stdout, format); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: writing the findings: %v\n", flags.Name(), err)

@@ -4,19 +4,15 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log/slog"
-	"os"
 	"runtime"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/valkeyoperator/valkey-operator/internal/admission"
+	"github.com/valkeyoperator/valkey-operator/internal/command"
 	"github.com/valkeyoperator/valkey-operator/internal/version"
 )
 
@@ -44,7 +40,7 @@ func runServer(args []string) int {
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 3*time.Second, "how long to keep answering after SIGTERM")
 	flags.AddGoFlag(flag.Lookup(config.KubeconfigFlagName))
 	showVersion := flags.Bool("version", false, "print the version and exit")
-	if code, done := parse(flags, serverUsage, args); done {
+	if code, done := command.Parse(flags, serverUsage, args); done {
 		return code
 	}
 	switch {
@@ -52,16 +48,16 @@ func runServer(args []string) int {
 		fmt.Println("webhook", version.String())
 		return 0
 	case flags.NArg() > 0:
-		return misuse(flags, fmt.Errorf("unknown command %q; to check files, run 'webhook check PATH...'", flags.Arg(0)))
+		return command.Misuse(flags, fmt.Errorf("unknown command %q; to check files, run 'webhook check PATH...'", flags.Arg(0)))
 	case options.Port < 1 || options.Port > 65535:
-		return misuse(flags, errors.New("--port must be from 1 to 65535"))
+		return command.Misuse(flags, errors.New("--port must be from 1 to 65535"))
 	case options.ShutdownDelay < 0:
-		return misuse(flags, errors.New("--shutdown-delay may not be negative"))
+		return command.Misuse(flags, errors.New("--shutdown-delay may not be negative"))
 	case options.OperatorUsername == "":
-		return misuse(flags, errors.New("--operator-username may not be empty"))
+		return command.Misuse(flags, errors.New("--operator-username may not be empty"))
 	}
 
-	logger := logAsJSON()
+	logger := command.LogAsJSON()
 	logger.Info("Starting the webhook", "version", version.String())
 	restConfig, err := config.GetConfig()
 	if err != nil {
@@ -74,14 +70,4 @@ func runServer(args []string) int {
 		return 1
 	}
 	return 0
-}
-
-// logAsJSON also takes over the loggers of client-go and net/http, so that every line is JSON.
-func logAsJSON() logr.Logger {
-	handler := slog.NewJSONHandler(os.Stderr, nil)
-	logger := logr.FromSlogHandler(handler)
-	slog.SetDefault(slog.New(handler))
-	klog.SetLogger(logger)
-	log.SetLogger(logger)
-	return logger
 }

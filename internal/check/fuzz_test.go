@@ -16,19 +16,8 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/crd"
 )
 
-func loadSchemas(t testing.TB) crd.Schemas {
-	schemas, err := crd.Load()
-	require.NoError(t, err)
-	return schemas
-}
-
 func readString(schemas crd.Schemas, text string) *revision {
 	return readRevision(schemas, []string{stdinPath}, strings.NewReader(text))
-}
-
-// checkText is Run without the cost of loading the schemas.
-func checkText(schemas crd.Schemas, text string) Report {
-	return compare(readString(schemas, ""), readString(schemas, text))
 }
 
 // FuzzInput holds that no input panics, that findings point into the input, and that what check reads without
@@ -42,7 +31,8 @@ func FuzzInput(f *testing.F) {
 	for _, text := range []string{"", soundMenu, aliasBomb(), soundCluster + soundCluster, "{{ a }}: [", "{}\n---\n? [a]\n: b", "{} \u00a0"} {
 		f.Add(text)
 	}
-	schemas := loadSchemas(f)
+	schemas, err := crd.Load()
+	require.NoError(f, err)
 	previous := readString(schemas, sample(f))
 	f.Fuzz(func(t *testing.T, input string) {
 		current := readString(schemas, input)

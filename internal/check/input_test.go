@@ -141,9 +141,8 @@ func TestUnreadableText(t *testing.T) {
 
 // Many cuts leave sound YAML. Once the API's group has begun, none may pass for a clean file.
 func TestNoCutPassesUnnoticed(t *testing.T) {
-	schemas := loadSchemas(t)
 	for length := len("apiVersion: val"); length < len(soundCluster)-len("1\n"); length++ {
-		report := checkText(schemas, soundCluster[:length])
+		report := runText(t, soundCluster[:length])
 		require.NotEqual(t, ExitClean, report.ExitCode(false), soundCluster[:length])
 		require.Positive(t, report.Findings[0].Line)
 	}

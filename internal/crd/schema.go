@@ -5,6 +5,7 @@ package crd
 import (
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -29,8 +30,12 @@ type Schema struct {
 // Schemas holds each kind's Schema under the kind's name.
 type Schemas map[string]*Schema
 
-// Load compiles the embedded CRDs.
-func Load() (Schemas, error) {
+// Load returns the embedded CRDs, compiled. The result is shared and read-only.
+func Load() (Schemas, error) { return loadOnce() }
+
+var loadOnce = sync.OnceValues(load)
+
+func load() (Schemas, error) {
 	var list apiextensionsv1.CustomResourceDefinitionList
 	if err := json.Unmarshal(deploy.CRDs, &list); err != nil {
 		return nil, fmt.Errorf("reading the embedded CRDs: %w", err)

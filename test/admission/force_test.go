@@ -168,9 +168,9 @@ func TestKubectlForceDeletesNothing(t *testing.T) {
 	}
 }
 
-// The API server answers an unknown field in a client-side patch with 422 before it calls any webhook. The manual
-// says so, and that deletionProtection is the guard.
-func TestDeletionProtectionStopsForceOnAnUnknownField(t *testing.T) {
+// The API server refuses these before it calls any webhook, in a way that makes force try to delete. The manual says
+// so, and that deletionProtection is the guard.
+func TestDeletionProtectionStopsForceWhereNoWebhookIsAsked(t *testing.T) {
 	cacheDir, text := t.TempDir(), clusterYAML("unknown-field")+"  deletionProtection: true\n"
 	output, err := kubectl(t, cacheDir, text, "apply", "-f", "-")
 	require.NoError(t, err, output)
@@ -180,6 +180,8 @@ func TestDeletionProtectionStopsForceOnAnUnknownField(t *testing.T) {
 	output, err = kubectl(t, cacheDir, text+"  replicas: 2\n", "apply", "--force", "-f", "-")
 	require.Error(t, err, output)
 	assert.Contains(t, output, "may not be deleted")
+	_, err = flux().ApplyAll(t.Context(), parse(t, "%s", strings.Replace(text, "shards: 3", "shards: it is immutable", 1)), forced())
+	assert.ErrorContains(t, err, "may not be deleted")
 	requireUntouched(t, live)
 }
 
