@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/live"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
@@ -43,9 +44,11 @@ func (p *pass) outcome() outcome {
 		stall(stallChangeHeld, fault)
 	}
 	o.stalls = append(o.stalls, p.plan.Stalls...)
-	stall(stallLiveChange, p.live.Stall)
-	if p.live.Working != "" {
-		o.steps = append(o.steps, p.live.Working)
+	for _, change := range []live.Outcome{p.tls.Outcome, p.live} {
+		stall(stallLiveChange, change.Stall)
+		if change.Working != "" {
+			o.steps = append(o.steps, change.Working)
+		}
 	}
 	for _, obstacle := range p.obstacles {
 		if obstacle.Reason == stallStale {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/intent"
+	"github.com/valkeyoperator/valkey-operator/internal/live"
 	"github.com/valkeyoperator/valkey-operator/internal/observe"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 	"github.com/valkeyoperator/valkey-operator/internal/valkey"
@@ -33,7 +34,7 @@ type pass struct {
 	tls     tlsState
 	members []*observe.Member
 	plan    topology.Plan
-	live    liveOutcome
+	live    live.Outcome
 
 	// acted is true if an action of the plan succeeded.
 	acted bool

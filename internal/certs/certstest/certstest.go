@@ -65,15 +65,20 @@ func (a *Authority) Issue(t testing.TB, names []string, options ...Option) certs
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, options)
-	key, err := x509.MarshalPKCS8PrivateKey(leaf.key)
+	return certs.Material{Identity: leaf.identity(t), Trust: certs.Bundle{a.Cert}}
+}
+
+// Data returns the CA's own certificate and key as a Secret's data, for a cert-manager Issuer.
+func (a *Authority) Data(t testing.TB) map[string][]byte {
+	t.Helper()
+	return certs.Material{Identity: a.identity(t), Trust: certs.Bundle{a.Cert}}.Data()
+}
+
+func (a *Authority) identity(t testing.TB) certs.Identity {
+	t.Helper()
+	key, err := x509.MarshalPKCS8PrivateKey(a.key)
 	require.NoError(t, err)
-	return certs.Material{
-		Identity: certs.Identity{
-			Chain: []*x509.Certificate{leaf.Cert},
-			Key:   pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
-		},
-		Trust: certs.Bundle{a.Cert},
-	}
+	return certs.Identity{Chain: []*x509.Certificate{a.Cert}, Key: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})}
 }
 
 func authorityTemplate(name string) x509.Certificate {
