@@ -180,7 +180,7 @@ func TestDeletionProtectionStopsForceWhereNoWebhookIsAsked(t *testing.T) {
 	output, err = kubectl(t, cacheDir, text+"  replicas: 2\n", "apply", "--force", "-f", "-")
 	require.Error(t, err, output)
 	assert.Contains(t, output, "may not be deleted")
-	_, err = flux().ApplyAll(t.Context(), parse(t, "%s", strings.Replace(text, "shards: 3", "shards: it is immutable", 1)), forced())
+	_, err = flux().ApplyAll(t.Context(), parse(t, "%s", text+"  paused: it is immutable\n"), forced())
 	assert.ErrorContains(t, err, "may not be deleted")
 	requireUntouched(t, live)
 }
