@@ -62,6 +62,8 @@ type Claim struct {
 	// Displaces, takes the slots and bumps its epoch.
 	Epoch     uint64
 	Displaces []ID
+	// Frees are slots that the server credits to a living peer, which has given them up. It unassigns them first.
+	Frees Slots
 	// Lost is true if the slots had been served. That is recorded before they are claimed.
 	Lost bool
 }

@@ -56,7 +56,7 @@ func (p *planning) claimVacantSlots() {
 		if n.alone() && n.self.Epoch == 0 {
 			epoch++
 			claim.Epoch = epoch
-		} else if claim.Displaces = p.deadHolders(n.Server.View, claim.Slots); !p.quiet(n.shard) {
+		} else if claim.Displaces, claim.Frees = p.formerHolders(n.Server.View, claim.Slots); !p.quiet(n.shard) {
 			continue
 		}
 		p.touched[n.shard] = true
@@ -88,14 +88,19 @@ func (p *planning) sureOfVacancies() bool {
 	return sure
 }
 
-func (p *planning) deadHolders(view *View, slots Slots) []ID {
-	var holders []ID
+// formerHolders returns what would make a server refuse slots as busy: the dead that its view credits
+// with some, and those that it credits to the living.
+func (p *planning) formerHolders(view *View, slots Slots) (dead []ID, given Slots) {
 	for _, n := range p.nodes {
-		if !n.answers() && !view.Peers[n.ID].Slots.Intersect(slots).Empty() {
-			holders = append(holders, n.ID)
+		switch held := view.Peers[n.ID].Slots.Intersect(slots); {
+		case held.Empty():
+		case n.answers():
+			given = given.Union(held)
+		default:
+			dead = append(dead, n.ID)
 		}
 	}
-	return holders
+	return dead, given
 }
 
 // shareVacancies grants slots that nobody is known to have held to the shards that are short of theirs.
@@ -129,9 +134,13 @@ func (p *planning) shareVacancies(vacant Slots, grants map[*node]Slots) {
 // readyToFound reports whether exactly the wanted members run, so that no partial cluster is formed.
 func (p *planning) readyToFound() bool {
 	running, ready := 0, len(p.shards) == p.desired.Shards
+	// Once begun it must be finished: nobody joins, and so nobody is replaced, before that.
+	if ready && len(p.owners) > 0 {
+		return true
+	}
 	for _, sh := range p.shards {
 		members := filter(sh.nodes, func(n *node) bool { return !n.leaving() && (!n.dead() || n.slots.Empty()) })
-		fit := count(members, func(n *node) bool { return n.answers() && !n.evicted() && (!p.outdated(n) || len(p.owners) > 0) })
+		fit := count(members, func(n *node) bool { return n.answers() && !n.evicted() && !p.outdated(n) })
 		running += fit
 		ready = ready && fit == p.copies() && len(members) == fit
 	}

@@ -90,7 +90,7 @@ func (p *planning) failed(n *node) bool {
 
 // superseded reports whether an outdated member has not joined, and a replacement has better prospects.
 func (p *planning) superseded(n *node) bool {
-	if !p.outdated(n) || !n.joining() || n.linked() && n != n.shard.leader {
+	if !p.outdated(n) || !n.joining() || n.linked() && n != n.shard.leader || n.unseen() {
 		return false
 	}
 	if p.founding {
@@ -144,7 +144,8 @@ func (p *planning) forget(n *node, knowers []*node) {
 	for _, peer := range knowers {
 		// Forgetting spreads by gossip, so it waits for those who still rely on the server. A replica
 		// that relies on it is about to be given another primary.
-		if p.keeps(RulePromoteBeforeForget) && !peer.Server.View.Peers[n.ID].Slots.Empty() {
+		// One that has given up on it may never hear of an heir: between equal epochs the dead keep their slots.
+		if line := peer.Server.View.Peers[n.ID]; p.keeps(RulePromoteBeforeForget) && !line.Slots.Empty() && !line.Suspected {
 			return
 		}
 		if peer.self.Follows != n.ID {

@@ -60,6 +60,11 @@ func (n *node) dead() bool {
 // silent reports whether a server that has answered before does not now, and may yet be running.
 func (n *node) silent() bool { return n.ID != "" && !n.answers() && !n.dead() }
 
+// unseen reports whether only the operator has lost touch with the member, while its primary has not.
+func (n *node) unseen() bool {
+	return n.silent() && n.shard.serving() && n.shard.leader.Server.View.Trusts(n.ID)
+}
+
 // evicted reports whether the member is on its way out, whoever decided that.
 func (n *node) evicted() bool {
 	return n.leaving() || n.Deleted || n.Pod.Terminating || n.Pod.Phase == PodGone || n.Pod.HostState == HostFenced

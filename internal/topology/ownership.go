@@ -40,6 +40,7 @@ func (s *survey) assignSlots() {
 	s.torn = s.passedAround(s.vacant)
 	s.award(dead)
 	s.award(recorded)
+	s.revertToSurvivors()
 
 	s.owners = filter(s.nodes, func(n *node) bool { return !n.slots.Empty() })
 	served := 0
@@ -47,6 +48,20 @@ func (s *survey) assignSlots() {
 		served += owner.slots.Count()
 	}
 	s.covered = served == SlotCount
+}
+
+// revertToSurvivors takes a dead owner's slots back to its dead predecessor, if the only copy left is a
+// replica that never heard of that succession. Valkey promotes a replica only over the primary it knows.
+func (s *survey) revertToSurvivors() {
+	hasCopy := func(n *node) bool { return slices.ContainsFunc(n.followers, (*node).mayHoldData) }
+	for _, former := range filter(s.nodes, func(n *node) bool { return n.dead() && hasCopy(n) }) {
+		believed := filter(former.followers, (*node).mayHoldData)[0].Server.View.Peers[former.ID].Slots
+		for _, owner := range s.nodes {
+			if owner.Shard == former.Shard && owner.dead() && !hasCopy(owner) {
+				former.slots, owner.slots = former.slots.Union(owner.slots.Intersect(believed)), owner.slots.Minus(believed)
+			}
+		}
+	}
 }
 
 func (s *survey) hearsay(holder *node, id ID) []title {

@@ -20,9 +20,7 @@ func (p *planning) restorePrimaries() {
 			p.awaitElection(owner, heir)
 			continue
 		}
-		if slices.ContainsFunc(owner.followers, (*node).mayHoldData) {
-			p.protectOrphans(owner)
-		}
+		p.protectOrphans(owner)
 		if heir == nil {
 			continue
 		}
@@ -107,12 +105,17 @@ func (p *planning) stallOnCopy(n *node) {
 
 // protectOrphans keeps empty servers off the address that a dead primary's replicas still dial.
 func (p *planning) protectOrphans(owner *node) {
-	if !p.keeps(RulePromoteBeforeStart) {
+	orphans := filter(owner.shard.nodes, func(n *node) bool { return n.silent() && n.slots.Empty() && n.active() })
+	orphans = append(orphans, filter(owner.followers, (*node).mayHoldData)...)
+	if len(orphans) == 0 || !p.keeps(RulePromoteBeforeStart) {
 		return
 	}
-	p.holdStarts = true
+	// One that its peers have lost as well dials nobody for now, and must not hold up other shards' repair.
+	p.holdStarts = p.holdStarts || slices.ContainsFunc(orphans, func(n *node) bool {
+		return n.answers() || n.Pod.HostState == HostReady && !p.suspected(n)
+	})
 	for _, n := range p.nodes {
-		if n != owner && n.joining() && n.slots.Empty() && n.Pod.IP.IsValid() && n.Pod.IP == owner.Pod.IP && !n.dead() {
+		if n != owner && n.joining() && n.slots.Empty() && n.Pod.IP.IsValid() && n.Pod.IP == owner.Pod.IP && !n.dead() && !n.silent() {
 			p.retire(n, "it has the address of a dead primary")
 		}
 	}

@@ -15,6 +15,8 @@ const (
 	// failureMemory is how long a failed job counts against the next one.
 	failureMemory = 5 * time.Minute
 	maxRetryDelay = 30 * time.Second
+	// jobPatience is how long a job may stand still while one of its ends is being deleted.
+	jobPatience = 10 * time.Second
 )
 
 // donor is a primary with more slots than its share.
@@ -183,13 +185,21 @@ func (p *planning) dataFits() bool {
 
 func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
 
-// cancelDoomedJobs ends the migrations that would hold up a handover, or have lost their target.
+// cancelDoomedJobs ends the migrations that have lost their target, or hold up a handover for too long.
+// The others are left to finish: a source that is told to cancel just after its target has taken over
+// accepts writes again, and deletes them when it finds out.
 func (p *planning) cancelDoomedJobs() {
 	for _, source := range filter(p.nodes, (*node).migrating) {
-		if slices.ContainsFunc(source.Server.Jobs, func(job Job) bool {
+		if !source.Server.Paused && slices.ContainsFunc(source.Server.Jobs, func(job Job) bool {
+			if !job.Export || job.State != JobRunning {
+				return false
+			}
 			target := p.byID[job.Peer]
-			return job.Export && job.State == JobRunning &&
-				(source.evicted() && source == source.shard.leader || target == nil || target.evicted() || target.dead() || !source.Server.View.Trusts(job.Peer))
+			// The pre-stop hook does not hold a target that has no slots yet.
+			if target == nil || target.dead() || !source.Server.View.Trusts(job.Peer) || target.evicted() && target.slots.Empty() {
+				return true
+			}
+			return job.Age > jobPatience && (target.evicted() || source.evicted() && source == source.shard.leader)
 		}) {
 			p.do(CancelMigrations{Source: source.Name})
 		}

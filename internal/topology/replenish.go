@@ -99,7 +99,7 @@ func (p *planning) create(sh *shard, join v1alpha1.JoinType, number int) {
 	}
 	create := Create{Shard: sh.index, Join: join, Attempt: p.nextAttempt(sh)}
 	if p.untried() {
-		models := filter(slices.Concat(sh.nodes, p.nodes), (*node).active)
+		models := filter(slices.Concat(sh.nodes, p.nodes), p.established)
 		create.Like = slices.MinFunc(models, func(a, b *node) int { return before(a.answers(), b.answers()) }).Name
 	}
 	p.step("shard %d: adding a node", sh.index)

@@ -39,7 +39,8 @@ func (p *planning) trim(sh *shard) {
 		}
 	}
 	surplus := len(members) - p.copies()
-	if surplus <= 0 {
+	// A member that only the operator has lost may be the shard's best copy.
+	if surplus <= 0 || slices.ContainsFunc(members, (*node).unseen) {
 		return
 	}
 	// One more is in order while it is on its way to replace another.

@@ -23,13 +23,13 @@ type survey struct {
 	byID  map[ID]*node
 	// shards holds those that exist, by index.
 	shards []*shard
-	// staying holds the servers that answer and are not leaving.
+	// staying holds the servers that answer and are not leaving, or were promoted on their way out.
 	staying []*node
 	// views holds each distinct view of a server that answers, and stayingViews of one that stays.
 	views, stayingViews []*View
 	// foreign holds IDs that are alive and no member's.
 	foreign []ID
-	// proven holds the revisions that an Active member has.
+	// proven holds the revisions that an established member has.
 	proven map[string]bool
 
 	owners []*node
@@ -71,15 +71,20 @@ func (s *survey) addMembers(members []Member) {
 		if n.ID != "" {
 			s.byID[n.ID] = n
 		}
-		if n.active() {
-			s.proven[n.Revision] = true
-		}
 		if n.answers() {
 			n.self = n.Server.View.Peers[n.ID]
 		}
+		if s.established(n) {
+			s.proven[n.Revision] = true
+		}
 	}
-	s.staying = filter(s.nodes, func(n *node) bool { return n.answers() && !n.leaving() })
+	s.staying = filter(s.nodes, func(n *node) bool { return n.answers() && (!n.leaving() || !n.self.Slots.Empty()) })
 	s.views, s.stayingViews = distinctViews(filter(s.nodes, (*node).answers)), distinctViews(s.staying)
+}
+
+// established reports whether a member has served. A replica can be promoted before it is marked Active.
+func (s *survey) established(n *node) bool {
+	return n.active() || s.desired.Formed && !n.self.Slots.Empty()
 }
 
 func distinctViews(nodes []*node) []*View {
@@ -134,8 +139,12 @@ func (s *survey) groupShards() {
 		n.shard.nodes = append(n.shard.nodes, n)
 	}
 	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
-		if sh := byIndex[index]; index != noShard && sh.exists() {
-			sh.chooseLeader()
+		if index == noShard {
+			continue
+		}
+		sh := byIndex[index]
+		sh.chooseLeader()
+		if sh.exists() {
 			s.shards = append(s.shards, sh)
 		}
 	}

@@ -87,6 +87,10 @@ func (w *world) revisionOf(name string) string {
 
 func (w *world) retire(a topology.Retire) {
 	m := w.member(a.Member)
+	if m == nil {
+		// The same plan has released it.
+		return
+	}
 	if !m.leaving() {
 		w.checkRetire(m, a)
 		m.Lifecycle, w.changed = v1alpha1.LifecycleLeaving, true
@@ -96,14 +100,20 @@ func (w *world) retire(a topology.Retire) {
 	if w.interrupted() {
 		return
 	}
-	m.Deleted = true
-	if m.pod == nil || m.pod.phase == topology.PodGone || w.interrupted() {
+	if grace := gracePeriod; m.pod != nil && m.pod.phase != topology.PodGone {
+		if a.Hurry {
+			grace = hurriedGrace
+		}
+		w.deletePod(m.pod, grace)
+	}
+	if w.interrupted() {
 		return
 	}
-	if a.Hurry {
-		w.deletePod(m.pod, hurriedGrace)
-	} else {
-		w.deletePod(m.pod, gracePeriod)
+	m.Deleted = true
+	if s := w.command(a.Member); a.Shutdown && s != nil {
+		w.logf("valkey: %s shuts down on command", s)
+		w.end(s)
+		w.excuseExit(s)
 	}
 }
 
@@ -121,6 +131,9 @@ func (w *world) claim(a topology.Claim) {
 	}
 	for _, id := range a.Displaces {
 		w.forget(s, id)
+	}
+	for _, p := range s.peers {
+		p.slots, p.disowned = p.slots.Minus(a.Frees), p.disowned.Minus(a.Frees)
 	}
 	busy := func(p *peer) bool { return !p.slots.Intersect(a.Slots).Empty() }
 	if w.interrupted() || w.command(a.Member) == nil || !s.isPrimary() || slices.ContainsFunc(s.peers, busy) {

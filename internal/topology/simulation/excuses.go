@@ -15,9 +15,7 @@ func (w *world) excuse(lost writes, why string) {
 	}
 	w.logf("ledger: %d writes are lost, as %s", lost.count(), why)
 	w.ledger.excused += lost.count()
-	for shard, owed := range w.ledger.owed {
-		w.ledger.owed[shard] = owed.minus(lost)
-	}
+	w.ledger.forgive(lost)
 }
 
 // dependable is false for a server that was rightly retired, or that someone has declared to be gone.
@@ -51,23 +49,47 @@ func (w *world) excusePromotion(heir *server, mode topology.FailoverMode) {
 	if mode == topology.FailoverPlain {
 		return
 	}
-	if mode == byElection || mode == byShutdown {
-		w.excuse(w.ledger.in(heir.self.slots).minus(heir.keys), "Valkey promoted a replica without them")
-	} else if !heir.copied {
+	claimed := w.ledger.in(heir.self.slots)
+	switch {
+	case mode == byElection || mode == byShutdown:
+		w.excuse(claimed.minus(heir.keys), "Valkey promoted a replica without them")
+	case heir.copied:
+		w.excuse(claimed.minus(heir.keys).minus(w.heldBesides(heir)), "they were out of reach")
+	default:
 		return
 	}
 	w.excuse(w.ledger.owed[heir.shard()].minus(heir.keys), "they had not reached the heir")
+	// It may not have heard of a migration, and so undo it.
+	w.ledger.assign(claimed.and(heir.keys), heir.shard())
+}
+
+// excuseDeposed covers a primary that was replaced while it was away, and whose successors have died since.
+// Valkey has it delete its keys on their behalf.
+func (w *world) excuseDeposed(s, successor *server, dropped writes) {
+	if s.pod != nil && successor.ended() && w.recentlyTroubled(s) {
+		w.excuse(dropped.and(w.ledger.owed[s.shard()]).minus(w.heldBesides(s)), "their last copy was on a deposed primary")
+	}
+}
+
+// heldBesides returns the writes on all other servers that are in touch with the cluster.
+func (w *world) heldBesides(s *server) (held writes) {
+	for _, other := range w.servers {
+		if other != s && other.dependable() && !w.recentlyTroubled(other) {
+			held = held.or(other.keys)
+		}
+	}
+	return held
 }
 
 // excuseImpostor covers a pod that took a dead primary's address, but had been made before Kubernetes
-// told of the death.
+// told of the death, or while the replica was cut off for who knew how long.
 func (w *world) excuseImpostor(replica, source *server) {
 	primary := replica.self.follows
 	if source == primary || primary.pod == nil {
 		return
 	}
 	knownAt := primary.pod.exitedAt
-	if knownAt == 0 || source.pod.decidedAt <= knownAt {
+	if knownAt == 0 || source.pod.decidedAt <= knownAt || source.pod.decidedAt < replica.troubledAt+recoveryTime && replica.troubledAt != 0 {
 		others := writes{}
 		for _, s := range w.servers {
 			if s.dependable() && s.shard() == replica.shard() && s.upstream != replica.upstream {

@@ -63,7 +63,7 @@ func (w *world) ping(s *server, p *peer) {
 	if p.failed && (p.slots.Empty() || w.now-p.failedAt > 2*s.timeout) {
 		p.failed = false
 	}
-	if back := other.peer(s); back != nil && back.pingAt == 0 && !back.failed {
+	if back := other.peer(s); back != nil && back.pingAt == 0 && !back.suspected() {
 		back.nextPing = max(back.nextPing, min(p.nextPing, w.now+other.timeout/2))
 	} else if back == nil && w.now-p.knownAt > s.timeout && !other.banned(s) {
 		// A server that is never pinged back meets the peer again.
@@ -170,6 +170,7 @@ func (w *world) acceptClaim(s *server, claimant *peer, claimed topology.Slots) (
 func (w *world) dropSlots(s *server, slots topology.Slots, to *server) {
 	w.logf("valkey: %s gives up slots %s to %s", s, slots, to)
 	dropped := w.ledger.in(slots)
+	w.excuseDeposed(s, to, dropped)
 	w.ledger.move(dropped, s, to)
 	s.keys = s.keys.minus(dropped)
 	w.propagate(s)

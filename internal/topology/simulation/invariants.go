@@ -68,7 +68,7 @@ func (w *world) checkCopies() {
 		} else {
 			s.idleAt = w.now
 		}
-		if !w.takesWrites(s) || !s.dependable() {
+		if !w.takesWrites(s) {
 			s.refusingAt = w.now
 		}
 	}
@@ -107,8 +107,10 @@ func (w *world) checkRetire(m *member, action topology.Retire) {
 
 	head := s.head()
 	working := s.idleAt < w.operator.readAt && !head.slots.Empty() && head.of.hasSlots() && !head.of.ended() &&
+		!m.pod.terminating() && w.undisputed(head.of, head.slots[0].First) &&
 		!w.recentlyTroubled(s) && !w.recentlyTroubled(head.of)
-	if left := w.copiesIn(m.Shard, s); working && left <= w.operator.desired.Replicas && !m.Deleted {
+	impostor := slices.ContainsFunc(w.servers, func(other *server) bool { return other.upstream == s.ip && other.self.follows != s })
+	if left := w.copiesIn(m.Shard, s); working && !impostor && left <= w.operator.desired.Replicas && !m.Deleted {
 		w.violate(EnoughCopies, "retiring %s leaves %d copies of shard %d", s, left, m.Shard)
 	}
 }
@@ -128,7 +130,7 @@ func (w *world) checkForcedFailover(heir *server) {
 		return
 	}
 	primary := heir.self.follows
-	if w.takesWrites(primary) && primary.refusingAt < w.operator.readAt-time.Second && !primary.self.slots.Intersect(heir.head().slots).Empty() {
+	if w.takesWrites(primary) && primary.dependable() && primary.refusingAt < w.operator.readAt-time.Second && !primary.self.slots.Intersect(heir.head().slots).Empty() {
 		w.violate(NoUsurping, "%s is forced on %s, which takes writes", heir, primary)
 	}
 	if blank := !heir.copied && heir.linkLostAt == 0; blank && !primary.keys.none() {

@@ -80,9 +80,19 @@ func (l *ledger) allOwed() (all writes) {
 // move makes another shard answer for some writes.
 func (l *ledger) move(moved writes, from, to *server) {
 	if from.pod != nil && to.pod != nil {
-		moved = moved.and(l.owed[from.shard()])
-		l.owed[from.shard()] = l.owed[from.shard()].minus(moved)
-		l.owed[to.shard()] = l.owed[to.shard()].or(moved)
+		l.assign(moved.and(l.owed[from.shard()]), to.shard())
+	}
+}
+
+func (l *ledger) assign(moved writes, shard int) {
+	moved = moved.and(l.allOwed())
+	l.forgive(moved)
+	l.owed[shard] = l.owed[shard].or(moved)
+}
+
+func (l *ledger) forgive(lost writes) {
+	for shard, owed := range l.owed {
+		l.owed[shard] = owed.minus(lost)
 	}
 }
 
