@@ -71,7 +71,7 @@ chaos: up ## Inject seeded faults for DURATION (2m); SEED=n repeats a run
 	$(SANDBOX_TEST) -timeout 0 ./chaos -args -duration=$(DURATION) $(if $(SEED),-seed=$(SEED))
 
 bench: up ## Measure the figures of docs/performance.md; RUN=regexp picks some
-	$(SANDBOX_TEST) -timeout 90m -run '$(value RUN)' ./bench
+	$(SANDBOX_TEST) -p 1 -timeout 90m -run '$(value RUN)' ./bench/...
 
 image_binaries := $(foreach platform,$(IMAGE_PLATFORMS),bin/$(platform)/operator bin/$(platform)/webhook)
 webhook_binaries := $(WEBHOOK_PLATFORMS:%=bin/%/webhook)

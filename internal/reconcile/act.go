@@ -148,6 +148,11 @@ func claim(ctx context.Context, server *valkey.Client, claim topology.Claim) err
 			return err
 		}
 	}
+	if !claim.Frees.Empty() {
+		if err := server.DeleteSlots(ctx, claim.Frees); err != nil {
+			return err
+		}
+	}
 	if err := server.AddSlots(ctx, claim.Slots); err != nil {
 		return err
 	}

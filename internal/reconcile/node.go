@@ -86,7 +86,7 @@ func (p *pass) retire(ctx context.Context, member *observe.Member, retire topolo
 	if node := member.Node; node.Spec.Lifecycle != v1alpha1.LifecycleLeaving {
 		before := node.DeepCopy()
 		node.Spec.Lifecycle = v1alpha1.LifecycleLeaving
-		if err := p.client.Patch(ctx, node, lockedMergeFrom(before)); err != nil {
+		if err := p.client.Patch(ctx, node, lockedMergeFrom(before)); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

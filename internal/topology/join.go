@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -63,8 +64,9 @@ func (p *planning) introduce(members []*node) {
 			if i == j || theirs.Knows(n.ID) || slices.Contains(theirs.Handshakes, n.Pod.IP) {
 				continue
 			}
-			// One meeting introduces both.
-			if !ours.Knows(peer.ID) && (j < i || slices.Contains(ours.Handshakes, peer.Pod.IP)) {
+			// One meeting introduces both, but only the one who asks for it learns the other's slots at once.
+			weAsk := cmp.Or(n.slots.Count()-peer.slots.Count(), j-i) < 0
+			if !ours.Knows(peer.ID) && (weAsk || slices.Contains(ours.Handshakes, peer.Pod.IP)) {
 				continue
 			}
 			meet.From = append(meet.From, peer.Name)
@@ -92,7 +94,7 @@ func (p *planning) attach(n, leader *node) {
 		if known && acquainted && p.expendable(n) && (!n.isPrimary() || n.Server.Keys == 0) {
 			p.do(Follow{Member: n.Name, Primary: leader.Name})
 		}
-	case n.joining() && known && n.inSync():
+	case n.joining() && known && n.inSync() && n.asReadyAs(leader):
 		p.do(Activate{Member: n.Name})
 	}
 }

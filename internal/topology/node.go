@@ -88,6 +88,10 @@ func (n *node) linked() bool {
 // inSync is linked and not behind.
 func (n *node) inSync() bool { return n.linked() && (n == n.shard.leader || n.Server.CaughtUp) }
 
+// asReadyAs reports whether the server would take the clients that leader takes. A new one refuses them
+// until it has heard of every slot, and for up to 2 s more if it is promoted before that.
+func (n *node) asReadyAs(leader *node) bool { return n.Server.StateOK || !leader.Server.StateOK }
+
 // mayHoldData reports whether removing the member could remove keys.
 func (n *node) mayHoldData() bool {
 	return n.silent() || n.answers() && (n.Server.Keys > 0 || n.Server.Loading)

@@ -48,6 +48,11 @@ func (c *Client) AddSlots(ctx context.Context, slots topology.Slots) error {
 	return c.cluster(ctx, append([]string{"ADDSLOTSRANGE"}, bounds(slots)...)...)
 }
 
+// DeleteSlots has the server believe that nobody owns slots.
+func (c *Client) DeleteSlots(ctx context.Context, slots topology.Slots) error {
+	return c.cluster(ctx, append([]string{"DELSLOTSRANGE"}, bounds(slots)...)...)
+}
+
 // Meet joins the server's cluster with that of the server at address.
 func (c *Client) Meet(ctx context.Context, address netip.AddrPort, busPort int) error {
 	return c.cluster(ctx, "MEET", address.Addr().String(), strconv.Itoa(int(address.Port())), strconv.Itoa(busPort))
