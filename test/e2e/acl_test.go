@@ -84,7 +84,7 @@ func TestUsersChangeLive(t *testing.T) {
 			key := fmt.Sprint("app:", i)
 			require.NoError(t, first.Do(ctx, first.B().Set().Key(key).Value("a").Build()).Error())
 			require.NoError(t, second.Append(ctx, key, "b").Err())
-			value, err := first.DoCache(ctx, first.B().Get().Key(key).Cache(), time.Minute).ToString()
+			value, err := first.Do(ctx, first.B().Get().Key(key).Build()).ToString()
 			require.NoError(t, err)
 			require.Equal(t, "ab", value)
 		}

@@ -50,7 +50,7 @@ func TestTLSRotation(t *testing.T) {
 	names := certs.Names(f.Name, f.Namespace, "cluster.local")
 	var authorities []*certstest.Authority
 	var leaves []certs.Material
-	for i := range 4 {
+	for i := range 5 {
 		authorities = append(authorities, certstest.NewAuthority(t, fmt.Sprint("CA ", i)))
 		leaves = append(leaves, authorities[i].Issue(t, names))
 	}
@@ -99,6 +99,25 @@ func TestTLSRotation(t *testing.T) {
 		require.NoError(t, harness.All(everyNodeServes(f, leaves[3]), noNodeAccepts(f, leaves[2]))(), "Ready came first")
 	})
 
+	f.Step("the operator dies half way", func(_ *testing.T, f *harness.Fixture) {
+		pod, process := f.Operator()
+		putSecret(f, "second", leaves[4].Data())
+		f.Eventually("the first stage", func() error { return accepts(f, pods[0], leaves[4]) })
+		f.KillOperatorProcess(pod, process)
+		rotated(f, leaves[3], leaves[4])
+	})
+
+	f.Step("a settled cluster costs no write", func(t *testing.T, f *harness.Fixture) {
+		versions := func() string {
+			listed, err := f.Kubectl("get", "secrets,configmaps,pods,valkeynodes,valkeyclusters", "--output=jsonpath={..resourceVersion}")
+			require.NoError(t, err, listed)
+			return listed
+		}
+		before := versions()
+		f.Consistently(5*time.Second, "Ready", f.Condition(v1alpha1.ConditionReady, metav1.ConditionTrue))
+		assert.Equal(t, before, versions())
+	})
+
 	stopRequests()
 	stopPeers()
 	assert.NoError(t, ledger.Verify().Stall.Cause, "a write failed")
@@ -144,6 +163,8 @@ func TestTLSSecretFaults(t *testing.T) {
 		}
 		f.DeleteObject(&corev1.Secret{ObjectMeta: f.Meta("s")})
 		f.Eventually("Invalid", invalidWith(f, `TLS Secret "s" not found`))
+		// The replacement needs the operator's copy, which must come back by itself.
+		f.DeleteObject(&corev1.Secret{ObjectMeta: f.Meta(f.Name + "-operator-tls")})
 		primary := f.Layout()[0].Primary
 		f.Kill(primary)
 		f.WaitSettled(f.Gone(primary), everyNodeServes(f, good))
