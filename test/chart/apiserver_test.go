@@ -161,6 +161,9 @@ func (s apiServer) testHelmLifecycle(t *testing.T) {
 	require.NoError(t, s.Get(t.Context(), client.ObjectKey{Namespace: "platform", Name: "valkey-webhook"}, &webhook))
 	require.Equal(t, "007", webhook.Spec.Template.Labels["agent"])
 
+	s.helm(t, "upgrade", "valkey", deployPath("chart"), "--reset-then-reuse-values", "--set=webhook.podLabels.agent=null")
+	require.NotContains(t, s.kubectl(t, "get", "deployment/valkey-webhook", "--namespace=platform", "-o=jsonpath={.spec.template.metadata.labels}"), "agent")
+
 	s.helm(t, "uninstall", "valkey")
 	require.True(t, apierrors.IsNotFound(s.Get(t.Context(), client.ObjectKeyFromObject(&webhook), &webhook)))
 	require.Equal(t, strings.Repeat("kept()", 6),
