@@ -95,6 +95,9 @@ type Failover struct {
 	Member, Primary string
 	Mode            FailoverMode
 	Why             string
+	// Frees are slots of Primary that the server still credits to their former owner. It unassigns them
+	// first: once promoted, it keeps the keys of an unassigned slot and deletes those of another's.
+	Frees Slots
 }
 
 // Forget has each of On forget a server.

@@ -6,10 +6,12 @@ import (
 
 // copyMayRemain reports whether a member other than the dead owner may hold the keys of its slots.
 func (s *survey) copyMayRemain(owner *node) bool {
-	return slices.ContainsFunc(owner.shard.nodes, func(n *node) bool {
-		inAnotherLine := n.answers() && (!n.slots.Empty() || s.byID[n.self.Follows].answers())
-		return n != owner && n.mayHoldData() && !inAnotherLine
-	})
+	return slices.ContainsFunc(owner.shard.nodes, func(n *node) bool { return n != owner && s.strayCopy(n) })
+}
+
+// strayCopy reports whether a member may hold keys and is neither a primary that answers nor its replica.
+func (s *survey) strayCopy(n *node) bool {
+	return n.mayHoldData() && !n.isPrimary() && !s.byID[n.self.Follows].answers()
 }
 
 // lost reports whether owner's slots have no copy left.
@@ -75,10 +77,10 @@ func (p *planning) sureOfVacancies() bool {
 		sure = sure && (owner.answers() || p.lost(owner))
 	}
 	for _, sh := range p.shards {
-		if sh.leader.answers() {
+		if sh.serving() {
 			continue
 		}
-		for _, n := range filter(sh.nodes, (*node).mayHoldData) {
+		for _, n := range filter(sh.nodes, p.strayCopy) {
 			sure = false
 			if n.silent() && n.slots.Empty() && len(p.views) > 0 && !p.founding && (sh.leader == nil || p.heir(sh.leader) == nil) {
 				p.stallOnCopy(n)

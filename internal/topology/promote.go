@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// votingPatience is how long a dead primary's heir may ask for votes before it does without.
-const votingPatience = 3 * time.Second
+const (
+	// votingPatience is how long a dead primary's heir may ask for votes before it does without.
+	votingPatience = 3 * time.Second
+	// electionPatience leaves Valkey time for a second election before a person is told.
+	electionPatience = 8 * NodeTimeout
+)
 
 // restorePrimaries promotes a replica of each primary that is dead, or lost with no majority to say so.
 func (p *planning) restorePrimaries() {
@@ -58,7 +62,8 @@ func (p *planning) promote(heir, owner *node, mode FailoverMode, why string) {
 	// The heir claims all that it thinks its primary had, with a new epoch. Slots that have moved on
 	// would be taken from their owner, who would delete their keys.
 	believed := view.Peers[owner.ID].Slots
-	if believed.Empty() || slices.ContainsFunc(p.owners, func(other *node) bool {
+	// If it never heard of any, it cannot stand for election, but it can take over.
+	if believed.Empty() && (mode != FailoverTakeover || !owner.dead()) || slices.ContainsFunc(p.owners, func(other *node) bool {
 		return other != owner && !other.dead() && !other.slots.Intersect(believed).Empty()
 	}) {
 		return
@@ -75,7 +80,13 @@ func (p *planning) promote(heir, owner *node, mode FailoverMode, why string) {
 		p.electing = true
 	}
 	p.touched[owner.shard] = true
-	p.do(Failover{Member: heir.Name, Primary: owner.Name, Mode: mode, Why: why})
+	var frees Slots
+	if unheard := owner.slots.Minus(believed); !unheard.Empty() {
+		for _, peer := range view.Peers {
+			frees = frees.Union(peer.Slots.Intersect(unheard))
+		}
+	}
+	p.do(Failover{Member: heir.Name, Primary: owner.Name, Mode: mode, Why: why, Frees: frees})
 }
 
 // awaitElection handles a primary that may be alive. Clients may still reach it, so the decision is the
@@ -88,6 +99,9 @@ func (p *planning) awaitElection(owner, heir *node) {
 	case heard:
 		p.stall(StallUnreachable, "the operator gets no answer from %s, the primary of shard %d (%s); "+
 			"check that network policies admit the operator to port 6379", owner.Name, owner.Shard, owner.Silence)
+	case heir != nil && p.wouldElect(heir) && heir.Server.View.Peers[owner.ID].Unanswered > electionPatience:
+		// Valkey does not elect a replica that has been out of touch, or has missed an epoch.
+		p.stallOnCopy(owner)
 	case heir != nil && p.wouldElect(heir):
 		p.step("shard %d: waiting for Valkey to elect a successor to %s, which does not answer", owner.Shard, owner.Name)
 	case heir != nil && owner.Pod.HostState != HostReady:

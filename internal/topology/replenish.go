@@ -7,16 +7,18 @@ import (
 )
 
 // counted returns the members that make up the shard's set of copies, or soon will. The canary does not
-// count before it has joined: it may never start.
+// count before it has joined: it may never start. Nor does a second primary, which a partition can leave
+// with some of the slots, and which is no copy of the first.
 func (p *planning) counted(sh *shard) []*node {
 	return filter(sh.nodes, func(n *node) bool {
-		return !p.retiring[n] && !n.evicted() && (!n.dead() || n.backingOff(p.now)) && (!p.canary(n) || n.linked() || n == sh.leader)
+		second := n != sh.leader && n.answers() && !n.slots.Empty()
+		return !second && !p.retiring[n] && !n.evicted() && (!n.dead() || n.backingOff(p.now)) && (!p.canary(n) || n.linked() || n == sh.leader)
 	})
 }
 
 // restoreMembers creates what each shard lacks, and the shards that the cluster lacks.
 func (p *planning) restoreMembers() {
-	if p.holdStarts {
+	if p.holdStarts || p.orphansMayDial() {
 		return
 	}
 	for _, n := range p.nodes {
@@ -38,6 +40,17 @@ func (p *planning) restoreMembers() {
 		}
 	}
 	p.addShards()
+}
+
+// orphansMayDial reports whether a replica may be dialling a dead primary that has no ValkeyNode to say
+// so: one has lost a server that still passes for foreign, or none can be asked.
+func (p *planning) orphansMayDial() bool {
+	return p.keeps(RulePromoteBeforeStart) && slices.ContainsFunc(p.nodes, func(n *node) bool {
+		if !n.answers() {
+			return len(p.views) == 0 && n.active() && n.silent()
+		}
+		return n.mayHoldData() && !n.Server.LinkUp && slices.Contains(p.foreign, n.self.Follows)
+	})
 }
 
 func (p *planning) restoreEmptyShard(sh *shard, head *node, join v1alpha1.JoinType) {
@@ -71,7 +84,8 @@ func (p *planning) addShards() {
 		return
 	}
 	// Without an answer from every shard, nothing is known that would justify a change.
-	if !p.covered && p.vacant.Empty() {
+	homeless := slices.ContainsFunc(p.owners, func(n *node) bool { return n.Shard == noShard })
+	if !p.covered && p.vacant.Empty() && !homeless {
 		return
 	}
 	p.reshaping = true
@@ -99,7 +113,10 @@ func (p *planning) create(sh *shard, join v1alpha1.JoinType, number int) {
 	}
 	create := Create{Shard: sh.index, Join: join, Attempt: p.nextAttempt(sh)}
 	if p.untried() {
-		models := filter(slices.Concat(sh.nodes, p.nodes), p.established)
+		models := filter(sh.nodes, func(n *node) bool { return p.established(n) && n.answers() })
+		if len(models) == 0 {
+			models = filter(slices.Concat(sh.nodes, p.nodes), p.established)
+		}
 		create.Like = slices.MinFunc(models, func(a, b *node) int { return before(a.answers(), b.answers()) }).Name
 	}
 	p.step("shard %d: adding a node", sh.index)

@@ -61,13 +61,14 @@ func (sh *shard) head() *node {
 			return false
 		}
 		madeForIt := n.joining() && (n.Join == v1alpha1.JoinShard || n.Join == v1alpha1.JoinPrimary)
-		return madeForIt || len(n.followers) > 0 || n.active() && n.isPrimary()
+		return madeForIt || len(n.followers) > 0 || n.active() && (n.answers() || sh.slotCount == 0)
 	})
 	if len(heads) == 0 {
 		return nil
 	}
 	return slices.MinFunc(heads, func(a, b *node) int {
-		return cmp.Or(before(a.migrating(), b.migrating()), len(b.followers)-len(a.followers), before(a.active(), b.active()))
+		return cmp.Or(before(a.migrating(), b.migrating()), len(b.followers)-len(a.followers),
+			before(!a.silent(), !b.silent()), before(a.active(), b.active()))
 	})
 }
 

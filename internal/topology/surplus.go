@@ -44,9 +44,7 @@ func (p *planning) trim(sh *shard) {
 		return
 	}
 	// One more is in order while it is on its way to replace another.
-	awaitsRefuge := sh.serving() && sh.leader.Pod.Cordoned &&
-		!slices.ContainsFunc(members, func(n *node) bool { return n.linked() && !n.Pod.Cordoned })
-	replacing := awaitsRefuge || sh.serving() && p.needsRenewal(members)
+	replacing := sh.serving() && (sh.leader.Pod.Cordoned || p.needsRenewal(members) || p.skewed(filter(members, (*node).active)))
 	if surplus == 1 && replacing && synced < len(members) && p.keeps(RuleKeepCopies) {
 		return
 	}

@@ -14,7 +14,7 @@ func (w *world) act(action topology.Action) (heir *server) {
 	case topology.Create:
 		w.create(a)
 	case topology.Start:
-		if m := w.member(a.Member); m.pod == nil {
+		if m := w.member(a.Member); m != nil && m.pod == nil {
 			w.addPod(m)
 		}
 	case topology.Activate:
@@ -40,7 +40,7 @@ func (w *world) act(action topology.Action) (heir *server) {
 			}
 		}
 	case topology.Migrate:
-		if source, target := w.command(a.Source), w.member(a.Target).pod.server; source != nil {
+		if source, target := w.command(a.Source), w.operator.answered[a.Target]; source != nil {
 			w.checkMigrate(target)
 			w.migrate(source, target, a.Slots)
 		}
@@ -88,7 +88,7 @@ func (w *world) revisionOf(name string) string {
 func (w *world) retire(a topology.Retire) {
 	m := w.member(a.Member)
 	if m == nil {
-		// The same plan has released it.
+		// The same plan, or a user, has let it go.
 		return
 	}
 	if !m.leaving() {
@@ -132,9 +132,7 @@ func (w *world) claim(a topology.Claim) {
 	for _, id := range a.Displaces {
 		w.forget(s, id)
 	}
-	for _, p := range s.peers {
-		p.slots, p.disowned = p.slots.Minus(a.Frees), p.disowned.Minus(a.Frees)
-	}
+	s.unassign(a.Frees)
 	busy := func(p *peer) bool { return !p.slots.Intersect(a.Slots).Empty() }
 	if w.interrupted() || w.command(a.Member) == nil || !s.isPrimary() || slices.ContainsFunc(s.peers, busy) {
 		return
@@ -153,7 +151,7 @@ func (w *world) meet(a topology.Meet) {
 	}
 	for _, name := range a.From {
 		if s := w.command(name); s != nil {
-			s.handshakes = append(s.handshakes, handshake{newcomer.ip, w.now + s.timeout})
+			s.handshakes = append(s.handshakes, handshake{ip: newcomer.ip, until: w.now + s.timeout})
 		}
 	}
 }
@@ -164,7 +162,7 @@ func (w *world) replicate(a topology.Follow) {
 	if s == nil || s.isPrimary() && (s.hasSlots() || !s.keys.none()) {
 		return
 	}
-	if p := s.peer(w.member(a.Primary).pod.server); p != nil && !p.replica && s.self.follows != p.of {
+	if p := s.peer(w.operator.answered[a.Primary]); p != nil && !p.replica && s.self.follows != p.of {
 		w.follow(s, p.of)
 	}
 }
@@ -177,7 +175,8 @@ func (w *world) startFailover(a topology.Failover) *server {
 	if a.Mode != topology.FailoverPlain {
 		w.checkForcedFailover(s)
 	}
-	if !w.failover(s, a.Mode) {
+	s.unassign(a.Frees)
+	if !a.Frees.Empty() && w.interrupted() || w.command(a.Member) == nil || !w.failover(s, a.Mode) {
 		return nil
 	}
 	return s

@@ -148,9 +148,29 @@ func (w *world) promote(s *server, mode topology.FailoverMode) {
 	old.slots, old.disowned = nil, nil
 	s.candidacy = candidacy{}
 	w.startHistory(s)
+	w.reconcileKeys(s, mode)
 	w.excusePromotion(s, mode)
 	w.updateState(s)
 	w.broadcast(s)
+}
+
+// reconcileKeys has a new primary delete the keys of others' slots, and claim the unassigned slots of the rest.
+func (w *world) reconcileKeys(s *server, mode topology.FailoverMode) {
+	var strays writes
+	for number, slot := range w.ledger.slots {
+		switch {
+		case !s.keys.has(number) || holds(s.self.slots, slot):
+		case slices.ContainsFunc(s.peers, func(p *peer) bool { return holds(p.slots, slot) }):
+			strays.add(number)
+		default:
+			s.self.slots = s.self.slots.Union(topology.Slots{{First: slot, Last: slot}})
+		}
+	}
+	s.keys = s.keys.minus(strays)
+	if !strays.none() {
+		s.offset++
+		w.excuseStrays(s, strays, mode)
+	}
 }
 
 // shutDown is one step of a server that got SIGTERM. It waits for its replicas, asks one to take over

@@ -85,6 +85,7 @@ var accidents = []event{
 		w.logf("user: deletes the pod of %s by force", s)
 		w.forceDelete(s.pod)
 	}),
+	onServer((*world).stripNode),
 	onHost(hostIsolated), onHost(hostOff), onHost(hostSplit), onHost(hostHidden), onHost(hostUnmanaged),
 	func(w *world) {
 		w.logf("fault: the operator is cut off")

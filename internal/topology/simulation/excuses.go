@@ -7,10 +7,16 @@ import (
 )
 
 // This file lists the losses that no operator can prevent. Any other breaks an invariant, and in a
-// gentle run these do too.
+// gentle run so do all but the two limits of the pre-stop hook.
 
 func (w *world) excuse(lost writes, why string) {
-	if lost = lost.and(w.ledger.allOwed()); w.gentle || lost.none() {
+	if !w.gentle {
+		w.writeOff(lost, why)
+	}
+}
+
+func (w *world) writeOff(lost writes, why string) {
+	if lost = lost.and(w.ledger.allOwed()); lost.none() {
 		return
 	}
 	w.logf("ledger: %d writes are lost, as %s", lost.count(), why)
@@ -23,22 +29,33 @@ func (s *server) dependable() bool {
 	return s.pod != nil && !s.pod.member.retired && s.pod.phase != topology.PodGone
 }
 
-// excuseLostCopies follows a fault that ends a server: the writes that no other one had are gone.
-func (w *world) excuseLostCopies(why string) {
+// unheld returns the owed writes that no dependable server of their shard has.
+func (w *world) unheld() (lost writes) {
 	left := w.ledger.owed
 	for _, s := range w.servers {
 		if s.dependable() {
 			left[s.shard()] = left[s.shard()].minus(s.keys)
 		}
 	}
-	for _, lost := range left {
-		w.excuse(lost, why)
+	for _, some := range left {
+		lost = lost.or(some)
 	}
+	return lost
 }
 
-// excuseExit covers a pod that someone else deleted, while faults may have prevented a handover.
+// excuseLostCopies follows a fault that ends a server: the writes that no other one had are gone.
+func (w *world) excuseLostCopies(why string) { w.excuse(w.unheld(), why) }
+
+// excuseExit covers a pod that someone else deleted.
 func (w *world) excuseExit(s *server) {
-	if !s.pod.member.retired {
+	switch p := s.pod; {
+	case p.member.retired:
+	case s.hasSlots() && p.hookEndedAt != 0 && p.hookEndedAt < p.killAt:
+		safe := w.heldBy(func(other *server) bool { return other.shard() == s.shard() && !other.pod.terminating() })
+		w.writeOff(w.ledger.owed[s.shard()].minus(safe), "slots came to a deleted pod between the end of its hook and SIGTERM")
+	case s.hasSlots() && w.now >= p.killAt && w.disturbedAt > p.killAt-gracePeriod/2:
+		w.writeOff(w.unheld(), "further changes left no time for a sync within the grace period")
+	default:
 		w.excuseLostCopies("their last copy's pod was deleted amid faults")
 	}
 }
@@ -58,9 +75,22 @@ func (w *world) excusePromotion(heir *server, mode topology.FailoverMode) {
 	default:
 		return
 	}
-	w.excuse(w.ledger.owed[heir.shard()].minus(heir.keys), "they had not reached the heir")
+	w.excuse(w.ledger.owed[heir.shard()].and(claimed).minus(heir.keys), "they had not reached the heir")
 	// It may not have heard of a migration, and so undo it.
 	w.ledger.assign(claimed.and(heir.keys), heir.shard())
+}
+
+// excuseStrays covers the keys that a new primary deletes because it never heard that their slots were
+// imported. The operator can prevent that only if it makes the promotion, and some server has told it.
+func (w *world) excuseStrays(heir *server, strays writes, mode topology.FailoverMode) {
+	if mode != byElection && mode != byShutdown {
+		for _, shard := range w.operator.plan.Shards {
+			if shard.Index == heir.shard() {
+				strays = strays.minus(w.ledger.in(shard.Slots))
+			}
+		}
+	}
+	w.excuse(strays.and(w.ledger.owed[heir.shard()]), "the heir never heard of their import")
 }
 
 // excuseDeposed covers a primary that was replaced while it was away, and whose successors have died since.
@@ -72,10 +102,14 @@ func (w *world) excuseDeposed(s, successor *server, dropped writes) {
 }
 
 // heldBesides returns the writes on all other servers that are in touch with the cluster.
-func (w *world) heldBesides(s *server) (held writes) {
-	for _, other := range w.servers {
-		if other != s && other.dependable() && !w.recentlyTroubled(other) {
-			held = held.or(other.keys)
+func (w *world) heldBesides(s *server) writes {
+	return w.heldBy(func(other *server) bool { return other != s && !w.recentlyTroubled(other) })
+}
+
+func (w *world) heldBy(match func(*server) bool) (held writes) {
+	for _, s := range w.servers {
+		if s.dependable() && match(s) {
+			held = held.or(s.keys)
 		}
 	}
 	return held
@@ -88,15 +122,10 @@ func (w *world) excuseImpostor(replica, source *server) {
 	if source == primary || primary.pod == nil {
 		return
 	}
-	knownAt := primary.pod.exitedAt
-	if knownAt == 0 || source.pod.decidedAt <= knownAt || source.pod.decidedAt < replica.troubledAt+recoveryTime && replica.troubledAt != 0 {
-		others := writes{}
-		for _, s := range w.servers {
-			if s.dependable() && s.shard() == replica.shard() && s.upstream != replica.upstream {
-				others = others.or(s.keys)
-			}
-		}
-		w.excuse(w.ledger.owed[replica.shard()].minus(others), "a pod that was already starting took their primary's address")
+	unforeseen := primary.pod.exitedAt == 0 || source.pod.decidedAt <= max(primary.pod.exitedAt, primary.endedAt)
+	if unforeseen || replica.troubledAt != 0 && source.pod.decidedAt < replica.troubledAt+recoveryTime {
+		safe := w.heldBy(func(s *server) bool { return s.shard() == replica.shard() && s.upstream != replica.upstream })
+		w.excuse(w.ledger.owed[replica.shard()].minus(safe), "a new pod took their primary's address")
 	}
 }
 

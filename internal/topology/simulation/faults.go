@@ -57,7 +57,14 @@ func (w *world) cordon(h *host, cordoned, draining bool) {
 
 func (w *world) edit(changed spec) {
 	w.logf("user: %d shards, %d replicas, revision %s", changed.shards, changed.replicas, changed.revision)
-	w.spec, w.changed = changed, true
+	w.spec, w.changed, w.disturbedAt = changed, true, w.now
+}
+
+// stripNode removes a ValkeyNode with its finalizer and its pod, so that only the servers remember it.
+func (w *world) stripNode(s *server) {
+	w.logf("user: removes the ValkeyNode %s by force", s)
+	w.members = without(w.members, s.pod.member)
+	w.forceDelete(s.pod)
 }
 
 // addStranger starts another cluster's server, on a freed address if there is one.
@@ -70,7 +77,7 @@ func (w *world) addStranger() *server {
 // merge is a MEET, by someone else, between a member and a stranger.
 func (w *world) merge(s, stranger *server) {
 	w.logf("fault: %s meets %s", s, stranger)
-	s.handshakes = append(s.handshakes, handshake{stranger.ip, w.now + topology.NodeTimeout})
+	s.handshakes = append(s.handshakes, handshake{ip: stranger.ip, until: w.now + topology.NodeTimeout})
 }
 
 func (w *world) stopStrangers() {

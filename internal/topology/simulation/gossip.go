@@ -35,11 +35,14 @@ func (w *world) shakeHands(s *server, h handshake) bool {
 	if other == s || !w.hears(other, s) || !w.hears(s, other) || w.chance(w.jitter) {
 		return false
 	}
-	s.learn(other, w.now)
+	s.learn(other, w.now).nextPing = w.now + w.about(time.Second)
 	if other.peer(s) == nil {
-		other.handshakes = append(other.handshakes, handshake{s.ip, w.now + other.timeout})
+		other.handshakes = append(other.handshakes, handshake{ip: s.ip, until: w.now + other.timeout, returned: true})
 	}
-	w.receive(s, other)
+	// Only the one who asked learns the other's slots before the next ping.
+	if !h.returned {
+		w.receive(s, other)
+	}
 	return true
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
@@ -20,6 +21,7 @@ const (
 	NoCrash        Invariant = "no import ends on a paused server"
 	LossIsReported Invariant = "lost slots are reported as lost"
 	NoRunaway      Invariant = "pods are not made without bound"
+	NoChurn        Invariant = "no healthy pod is dropped before it has joined"
 	Converges      Invariant = "the cluster reaches its spec once faults stop"
 	StaysQuiet     Invariant = "a settled cluster is left alone"
 )
@@ -95,6 +97,11 @@ func (w *world) checkRetire(m *member, action topology.Retire) {
 		return
 	}
 	s := m.pod.server
+	misplaced := w.requiredSpread && slices.ContainsFunc(w.witnesses(m.Shard), func(other *server) bool { return other != s && other.host.zone == s.host.zone })
+	if w.gentle && !misplaced && m.madeAt > w.disturbedAt && m.Lifecycle == v1alpha1.LifecycleJoining && m.Revision == w.spec.revision &&
+		!s.isPrimary() && s.self.follows.hasSlots() {
+		w.violate(NoChurn, "%s is retired although nothing has changed since it was made", s)
+	}
 	sole := w.ledger.owed[m.Shard].and(s.keys)
 	for _, other := range w.witnesses(m.Shard) {
 		if other != s {
@@ -110,7 +117,7 @@ func (w *world) checkRetire(m *member, action topology.Retire) {
 		!m.pod.terminating() && w.undisputed(head.of, head.slots[0].First) &&
 		!w.recentlyTroubled(s) && !w.recentlyTroubled(head.of)
 	impostor := slices.ContainsFunc(w.servers, func(other *server) bool { return other.upstream == s.ip && other.self.follows != s })
-	if left := w.copiesIn(m.Shard, s); working && !impostor && left <= w.operator.desired.Replicas && !m.Deleted {
+	if left := w.copiesIn(m.Shard, s); working && w.ledger.open && !impostor && left <= w.operator.desired.Replicas && !m.Deleted {
 		w.violate(EnoughCopies, "retiring %s leaves %d copies of shard %d", s, left, m.Shard)
 	}
 }
@@ -166,7 +173,7 @@ func (w *world) checkCreate(m *member) {
 		w.violate(NoRunaway, "shard %d has %d members", m.Shard, len(peers))
 	}
 	trials := those(w.members, func(other *member) bool {
-		return other.Revision == m.Revision && !other.Deleted && (other.pod == nil || other.pod.phase < topology.PodExited && !other.pod.terminating())
+		return other.Revision == m.Revision && !other.Deleted && !other.leaving() && (other.pod == nil || other.pod.phase < topology.PodExited && !other.pod.terminating())
 	})
 	if w.gentle && w.operator.formed && !runs(m.Revision) && len(trials) > 1 {
 		w.violate(NoRunaway, "%d pods try the revision %s", len(trials), m.Revision)

@@ -41,6 +41,7 @@ type member struct {
 	pod *pod
 	// retired is true if the operator was the first to do away with it.
 	retired bool
+	madeAt  instant
 }
 
 func (m *member) leaving() bool { return m.Lifecycle == v1alpha1.LifecycleLeaving }
@@ -98,7 +99,7 @@ func (w *world) addMember(create topology.Create, revision string) *member {
 		// Real names are in no order of age.
 		name = fmt.Sprintf("s%d-%c%d", create.Shard, 'a'+w.dice.IntN(26), w.named)
 	}
-	m := &member{Member: topology.Member{
+	m := &member{madeAt: w.operator.readAt, Member: topology.Member{
 		Name: name, Shard: create.Shard, Lifecycle: v1alpha1.LifecycleJoining, Join: create.Join, Revision: revision, Attempt: create.Attempt,
 	}}
 	w.members, w.changed = append(w.members, m), true

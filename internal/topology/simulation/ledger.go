@@ -30,6 +30,7 @@ func (a writes) minus(b writes) writes {
 
 func (a writes) and(b writes) writes { return a.minus(a.minus(b)) }
 func (a writes) none() bool          { return a == writes{} }
+func (a writes) has(number int) bool { return a[number/64]&(1<<(number%64)) != 0 }
 func (a *writes) add(number int)     { a[number/64] |= 1 << (number % 64) }
 
 func (a writes) count() int {
@@ -49,6 +50,8 @@ type ledger struct {
 	excused int
 	// rate is the chance of a write in each tick.
 	rate float64
+	// open is true once a pod has been ready, so that the Service leads somewhere.
+	open bool
 }
 
 func holds(slots topology.Slots, slot int) bool {
@@ -99,7 +102,7 @@ func (l *ledger) forgive(lost writes) {
 func (s *server) shard() int { return s.pod.member.Shard }
 
 func (w *world) runClients() {
-	if w.chance(w.ledger.rate) {
+	if w.ledger.open && w.chance(w.ledger.rate) {
 		w.write()
 	}
 }

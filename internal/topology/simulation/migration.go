@@ -112,9 +112,7 @@ func (w *world) takeOverSlots(j *job) {
 	moved := w.ledger.in(j.slots)
 	w.ledger.move(moved, j.source, target)
 	target.keys = target.keys.or(j.source.keys.and(moved))
-	for _, p := range target.peers {
-		p.slots, p.disowned = p.slots.Minus(j.slots), p.disowned.Minus(j.slots)
-	}
+	target.unassign(j.slots)
 	target.self.slots = target.self.slots.Union(j.slots)
 	target.bumpEpoch()
 	w.finish(&j.intake, topology.JobSucceeded, "")

@@ -53,6 +53,7 @@ func (w *world) ask(members []topology.Member) {
 		var views []*topology.View
 		w.askEach(members, func(s *server) *topology.View {
 			if i := slices.IndexFunc(views, func(view *topology.View) bool { return w.believes(s, view) }); i >= 0 {
+				w.operator.linesRead += len(s.peers)
 				return views[i]
 			}
 			views = append(views, w.view(s))
@@ -84,8 +85,9 @@ func (w *world) askEach(members []topology.Member, view func(*server) *topology.
 			return other.Pod.IP == m.Pod.IP && other.Pod.Phase == topology.PodRunning && other.Pod.Since.After(m.Pod.Since)
 		})
 		if s := w.reach(m); s != nil && !superseded && !w.chance(w.operator.timeouts) {
+			w.operator.linesRead++
 			m.ID, m.Server = s.id(), w.account(s)
-			m.Server.View = view(s)
+			m.Server.View, w.operator.answered[m.Name] = view(s), s
 		}
 		if w.chance(0.3) {
 			w.interleave()
@@ -151,6 +153,7 @@ func (w *world) line(s *server, p *peer) topology.Peer {
 }
 
 func (w *world) view(s *server) *topology.View {
+	w.operator.linesRead += len(s.peers)
 	view := &topology.View{Peers: make(map[topology.ID]topology.Peer, len(s.peers))}
 	for _, p := range s.peers {
 		view.Peers[p.of.id()] = w.line(s, p)

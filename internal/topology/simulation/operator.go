@@ -36,9 +36,12 @@ type operator struct {
 	readAt      instant
 	desired     topology.Desired
 	seen        []topology.Member
+	answered    map[string]*server
 	plan        topology.Plan
 	endedInPass []*server
 	passes      int
+	// linesRead counts each line of CLUSTER NODES, and each server's INFO as one.
+	linesRead int
 	// acted, if set, is told of each action that is tried.
 	acted func(topology.Action)
 }
@@ -169,7 +172,7 @@ func (w *world) record() {
 		}
 		m.LastSlots = standing.Slots
 		if m.pod != nil && !standing.Unverified {
-			m.pod.ready = standing.Ready
+			m.pod.ready, w.ledger.open = standing.Ready, w.ledger.open || standing.Ready
 		}
 	}
 	o.formed = o.formed || o.settled

@@ -32,6 +32,7 @@ type pod struct {
 	decidedAt instant
 	// startAt is when the kubelet starts it, and reportAt when it next tells the API server what it sees.
 	startAt, reportAt instant
+	hookEndedAt       instant
 	holdsAddress      bool
 
 	// The rest is what the API server has.
@@ -154,7 +155,11 @@ func (w *world) stopContainer(p *pod) {
 		w.logf("kubernetes: %s is killed as its grace period ends", p)
 		w.end(s)
 		w.excuseExit(s)
-	case s.running() && (!s.hasSlots() || w.now >= p.killAt || s.stopBy != 0):
+	case p.hookEndedAt == 0:
+		if !s.hasSlots() || w.now >= p.killAt {
+			p.hookEndedAt = w.now
+		}
+	case s.running():
 		w.shutDown(s)
 	}
 }

@@ -147,7 +147,10 @@ func (w *world) dial(s *server) {
 	if !source.running() || source == s || source.pod == nil || !w.connected(s, source) || !source.isPrimary() && source.link != linkUp {
 		return
 	}
-	s.source, s.heardAt, source.counting = source, w.now, true
+	s.source, s.heardAt = source, w.now
+	if !source.counting {
+		source.counting, source.pingedAt = true, w.now+w.about(replicationPing/2)-replicationPing
+	}
 	if s.history == source.history && s.offset <= source.offset || s.history == source.formerHistory && s.offset <= source.formerOffset {
 		s.history, s.link = source.history, linkUp
 		return

@@ -106,7 +106,7 @@ func (w *world) storm() {
 			odds = max(odds, 0.15)
 		}
 		if left > 0 && w.chance(odds) {
-			left--
+			left, w.disturbedAt = left-1, w.now
 			pick(w, kinds)(w)
 		}
 	}
@@ -126,6 +126,7 @@ func (w *world) runFor(duration time.Duration) {
 // calm ends every fault and mends the spec. Now and then a host stays away for good.
 func (w *world) calm() {
 	w.logf("faults stop")
+	w.disturbedAt = w.now
 	lost := pick(w, w.hosts)
 	fenced, draining := lost.fault == hostOff, lost.draining
 	w.fireTimers(math.MaxInt64)

@@ -16,6 +16,7 @@ import (
 var (
 	seeds    = flag.Uint64("seeds", 2000, "the number of seeds to run, from 1")
 	onlySeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+	dropped = flag.String("without", "", "switch this safety rule off in TestSeeds")
 )
 
 func story(planner topology.Planner, seed uint64) string {
@@ -23,9 +24,10 @@ func story(planner topology.Planner, seed uint64) string {
 }
 
 func TestSeeds(t *testing.T) {
+	planner := topology.Planner{Without: topology.Rule(*dropped)}
 	if *onlySeed != 0 {
-		fmt.Println(story(topology.Planner{}, *onlySeed))
-		require.Nil(t, Run(topology.Planner{}, *onlySeed, false).Violation)
+		fmt.Println(story(planner, *onlySeed))
+		require.Nil(t, Run(planner, *onlySeed, false).Violation)
 		return
 	}
 	// The heap is tiny, so by default the collector would take a third of the time.
@@ -34,7 +36,7 @@ func TestSeeds(t *testing.T) {
 	actions := map[string]int{}
 	var failures, slowest, written, excused int
 	for seed := uint64(1); seed <= *seeds; seed++ {
-		outcome := Run(topology.Planner{}, seed, false)
+		outcome := Run(planner, seed, false)
 		for kind, times := range outcome.Actions {
 			actions[kind] += times
 		}
@@ -43,7 +45,7 @@ func TestSeeds(t *testing.T) {
 			continue
 		}
 		if failures++; failures == 1 {
-			t.Logf("the trace of seed %d:\n%s", seed, story(topology.Planner{}, seed))
+			t.Logf("the trace of seed %d:\n%s", seed, story(planner, seed))
 		}
 		t.Errorf("-seed=%d %v", seed, outcome.Violation)
 	}

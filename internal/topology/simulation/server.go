@@ -71,6 +71,8 @@ type accusation struct {
 type handshake struct {
 	ip    netip.Addr
 	until instant
+	// returned is true for the answer to another server's MEET.
+	returned bool
 }
 
 type ban struct {
@@ -148,6 +150,13 @@ func (s *server) forget(p *peer, until instant) {
 		if other.follows == p.of {
 			other.follows = nil
 		}
+	}
+}
+
+// unassign is CLUSTER DELSLOTSRANGE, which takes slots from whoever has them in its view.
+func (s *server) unassign(slots topology.Slots) {
+	for _, p := range s.peers {
+		p.slots, p.disowned = p.slots.Minus(slots), p.disowned.Minus(slots)
 	}
 }
 

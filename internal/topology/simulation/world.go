@@ -59,6 +59,8 @@ type world struct {
 	// meddle, if set, may cause a fault between any two steps.
 	meddle func(elapsed time.Duration)
 	timers []timer
+	// disturbedAt is when a user or a fault last changed anything.
+	disturbedAt instant
 	// stirredAt is when a role last changed or a server died, and target the shard that was last struck.
 	stirredAt instant
 	target    int
@@ -75,7 +77,7 @@ type timer struct {
 
 func newWorld(dice *rand.Rand, planner topology.Planner) *world {
 	w := &world{dice: dice, now: time.Millisecond}
-	w.operator = operator{planner: planner, silentSince: map[string]instant{}}
+	w.operator = operator{planner: planner, silentSince: map[string]instant{}, answered: map[string]*server{}}
 	return w
 }
 
@@ -129,6 +131,7 @@ func (w *world) fireTimers(until instant) {
 			w.timers = slices.Delete(w.timers, i, i+1)
 			i--
 			due.fire()
+			w.disturbedAt = w.now
 		}
 	}
 }
