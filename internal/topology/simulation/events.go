@@ -85,6 +85,7 @@ var accidents = []event{
 		w.logf("user: deletes the pod of %s by force", s)
 		w.forceDelete(s.pod)
 	}),
+	onServer(orphan), onServer(orphan),
 	onServer((*world).stripNode),
 	onHost(hostIsolated), onHost(hostOff), onHost(hostSplit), onHost(hostHidden), onHost(hostUnmanaged),
 	func(w *world) {
@@ -123,6 +124,26 @@ var accidents = []event{
 		}
 		w.lasting(w.stopStrangers)
 	}),
+}
+
+// orphan kills a primary just when its replicas cannot be promoted, and gives the operator a reason to start
+// a pod. Chance alone would seldom line the three up.
+func orphan(w *world, primary *server) {
+	for _, s := range w.servers {
+		switch {
+		case s.self.follows != primary || s.link != linkUp:
+		case s.host.fault == hostSound && w.chance(0.7):
+			w.breakHost(s.host, hostHidden)
+			w.lasting(func() { w.mendHost(s.host) })
+		default:
+			w.freeze(s)
+			w.lasting(func() { w.thaw(s) })
+		}
+	}
+	w.kill(primary, "killed")
+	w.after(w.between(time.Second, 3*time.Second), func() {
+		w.editForAWhile(func(s *spec) { s.replicas = min(s.replicas+1, maxReplicas) })
+	})
 }
 
 // onServer picks a victim, by preference one that is in the middle of something.

@@ -16,7 +16,7 @@ import (
 var (
 	seeds    = flag.Uint64("seeds", 2000, "the number of seeds to run, from 1")
 	onlySeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
-	dropped = flag.String("without", "", "switch this safety rule off in TestSeeds")
+	dropped  = flag.String("without", "", "switch this safety rule off in TestSeeds")
 )
 
 func story(planner topology.Planner, seed uint64) string {
