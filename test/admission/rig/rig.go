@@ -104,6 +104,8 @@ func (r *Rig) startAPIServer(ctx context.Context) error {
 		ErrorIfCRDPathMissing:    true,
 		ControlPlaneStartTimeout: 2 * patience,
 	}
+	// Left to itself the API server advertises the address of the default route, and the sandbox has none.
+	r.environment.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
 	if r.Config, err = r.environment.Start(); err != nil {
 		return fmt.Errorf("starting the API server: %w", err)
 	}
