@@ -76,7 +76,7 @@ func isHarmless(name, value string) bool {
 func Caveat(name, value string) (risk string, ok bool) {
 	switch name = CanonicalName(name); {
 	case name == "cluster-databases" && value != "1":
-		return "while slots move, Valkey 9.0.3 and 9.1.0 can put a write in the wrong database", true
+		return "shards cannot change while there are keys outside database 0", true
 	case name == "locale-collate" && !slices.Contains([]string{"", "C", "POSIX", "C.UTF-8", "C.utf8"}, value):
 		return "the server stops unless the image has this locale", true
 	case (name == "tls-dh-params-file" || name == "tls-ca-cert-dir") && value != "":

@@ -168,7 +168,7 @@ func (r *reading) conclude() {
 	r.Server = &topology.Server{
 		View: r.status.View, Jobs: r.status.Jobs, NodeTimeout: r.status.NodeTimeout,
 		StateOK: info.StateOK, Paused: info.Paused, Loading: info.Loading,
-		Keys: info.Keys, DataBytes: info.DataBytes, UsedMemory: info.UsedMemory, MaxMemory: info.MaxMemory,
+		Keys: info.Keys, OtherDatabases: info.OtherDatabases, DataBytes: info.DataBytes, UsedMemory: info.UsedMemory, MaxMemory: info.MaxMemory,
 		Offset: info.Offset, Upstream: info.Upstream, LinkUp: info.LinkUp, Online: info.Online,
 	}
 }

@@ -120,7 +120,12 @@ func (p *pass) instruct(ctx context.Context, action topology.Action) error {
 	case topology.Follow:
 		return p.command(ctx, a.Member, func(server *valkey.Client) error { return server.Replicate(ctx, p.member(a.Primary).ID) })
 	case topology.Failover:
-		return p.command(ctx, a.Member, func(server *valkey.Client) error { return server.Failover(ctx, a.Mode) })
+		return p.command(ctx, a.Member, func(server *valkey.Client) error {
+			if err := server.DeleteSlots(ctx, a.Frees); err != nil {
+				return err
+			}
+			return server.Failover(ctx, a.Mode)
+		})
 	case topology.Forget:
 		return p.commandEach(ctx, a.On, func(server *valkey.Client) error { return server.Forget(ctx, a.ID) })
 	case topology.Migrate:
@@ -148,10 +153,8 @@ func claim(ctx context.Context, server *valkey.Client, claim topology.Claim) err
 			return err
 		}
 	}
-	if !claim.Frees.Empty() {
-		if err := server.DeleteSlots(ctx, claim.Frees); err != nil {
-			return err
-		}
+	if err := server.DeleteSlots(ctx, claim.Frees); err != nil {
+		return err
 	}
 	if err := server.AddSlots(ctx, claim.Slots); err != nil {
 		return err

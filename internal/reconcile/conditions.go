@@ -142,7 +142,7 @@ func (p *pass) stallMessage(stalls []topology.Stall) string {
 }
 
 func (p *pass) readyMessage() string {
-	message := fmt.Sprintf("%d nodes in %d shards match the spec", len(p.members), p.cluster.Status.ShardCount)
+	message := "the cluster matches its spec, with " + p.size()
 	if p.paused() {
 		message += "; paused"
 	}
@@ -150,6 +150,17 @@ func (p *pass) readyMessage() string {
 		message += "; warning: " + list(p.intent.Warnings)
 	}
 	return message
+}
+
+// size describes the cluster as in "6 nodes in 3 shards".
+func (p *pass) size() string {
+	counted := func(number int, noun string) string {
+		if number == 1 {
+			return "1 " + noun
+		}
+		return fmt.Sprintf("%d %ss", number, noun)
+	}
+	return counted(len(p.members), "node") + " in " + counted(int(p.cluster.Status.ShardCount), "shard")
 }
 
 func list(messages []string) string {

@@ -116,7 +116,7 @@ func (p *pass) announceTransitions(ctx context.Context, before *v1alpha1.ValkeyC
 		p.event(nil, severity, reason, note)
 	}
 	if justFormed {
-		tell(corev1.EventTypeNormal, "Formed", fmt.Sprintf("formed %d shards from %d nodes", status.ShardCount, len(status.Nodes)))
+		tell(corev1.EventTypeNormal, "Formed", "formed the cluster, with "+p.size())
 	}
 	stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
 	was := cmp.Or(meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionStalled), &metav1.Condition{})

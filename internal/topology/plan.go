@@ -34,6 +34,7 @@ const (
 	StallUnreachable      StallReason = "ServerUnreachable"
 	StallForeignNodes     StallReason = "ForeignNodes"
 	StallNoRoom           StallReason = "DataWouldNotFit"
+	StallOtherDatabases   StallReason = "KeysOutsideDatabase0"
 	StallMigrationFailing StallReason = "MigrationFailing"
 )
 

@@ -32,7 +32,7 @@ func (p *planning) moveSlots() {
 		return
 	}
 	donors, remaining := p.donors()
-	if remaining == 0 || len(p.shards) < p.desired.Shards || !p.dataFits() {
+	if remaining == 0 || len(p.shards) < p.desired.Shards || !p.dataFits() || !p.dataMovable(donors) {
 		return
 	}
 	p.step("moving slots: %d to go", remaining)
@@ -177,6 +177,19 @@ func (p *planning) dataFits() bool {
 		if server.MaxMemory > 0 && needed > server.MaxMemory {
 			p.stall(StallNoRoom, "the data would not fit in %d shards: shard %d would need %s and its maxmemory is %s; "+
 				"raise maxmemory, delete keys or set shards back to %d", p.desired.Shards, sh.index, mebibytes(needed), mebibytes(server.MaxMemory), len(p.shards))
+			return false
+		}
+	}
+	return true
+}
+
+// dataMovable reports whether the donors use only database 0. After the snapshot of a slot, Valkey does not
+// select the database again, so the target would apply later writes to the last one in the snapshot.
+func (p *planning) dataMovable(donors []donor) bool {
+	for _, from := range donors {
+		if from.Server.OtherDatabases {
+			p.stall(StallOtherDatabases, "%s has keys outside database 0, and Valkey can misplace writes while such slots move; "+
+				"empty those databases, or revert shards", from.Name)
 			return false
 		}
 	}

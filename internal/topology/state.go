@@ -99,6 +99,8 @@ type Server struct {
 	Paused  bool
 	Loading bool
 	Keys    int64
+	// OtherDatabases is true if some of the keys are outside database 0.
+	OtherDatabases bool
 	// DataBytes estimates the memory that keys take, within UsedMemory. MaxMemory is 0 without a limit.
 	DataBytes, UsedMemory, MaxMemory int64
 	Offset                           int64

@@ -50,6 +50,9 @@ func (c *Client) AddSlots(ctx context.Context, slots topology.Slots) error {
 
 // DeleteSlots has the server believe that nobody owns slots.
 func (c *Client) DeleteSlots(ctx context.Context, slots topology.Slots) error {
+	if slots.Empty() {
+		return nil
+	}
 	return c.cluster(ctx, append([]string{"DELSLOTSRANGE"}, bounds(slots)...)...)
 }
 

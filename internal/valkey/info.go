@@ -25,6 +25,8 @@ type Info struct {
 	// DataBytes is UsedMemory without what the server would use if it had no keys.
 	DataBytes                                        int64
 	Keys, Clients, Hits, Misses, Evictions, Commands int64
+	// OtherDatabases is true if some of the keys are outside database 0.
+	OtherDatabases bool
 
 	StateOK    bool
 	SlotsOK    int
@@ -103,6 +105,7 @@ func (info *Info) set(name, value string) {
 		switch {
 		case isNumbered(name, "db"):
 			info.Keys += number(attribute(value, "keys"))
+			info.OtherDatabases = info.OtherDatabases || name != "db0"
 		case isNumbered(name, "slave") && attribute(value, "state") == "online":
 			info.Online = append(info.Online, parseIP(attribute(value, "ip")))
 		}

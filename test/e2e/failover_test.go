@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/test/harness"
 )
 
@@ -51,6 +52,22 @@ func TestDeletingAPrimaryWithoutReplica(t *testing.T) {
 		f.WaitConverged(f.Gone(primary))
 	})
 	assert.Nil(t, f.Cluster().Status.LastDataLoss)
+}
+
+func TestDeletingAPrimaryWhileTheOperatorIsDown(t *testing.T) {
+	f := harness.New(t)
+	f.EditConfig(func(config *v1alpha1.ValkeyConfigSpec) {
+		config.Pod = &v1alpha1.PodOptions{TerminationGracePeriodSeconds: new(int64(3))}
+	})
+	f.Start(3, 1)
+	shard := f.Layout()[0]
+	restart := f.StopOperator()
+	f.WithoutLoss(func() {
+		f.DeletePod(shard.Primary)
+		f.Eventually("the server's own failover", harness.All(f.Gone(shard.Primary), f.Serves(shard.Replicas[0])))
+		restart()
+		f.WaitConverged()
+	})
 }
 
 func TestFrozenPrimaryWithMajority(t *testing.T) {

@@ -3,12 +3,14 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -110,4 +112,36 @@ func TestBadChangeStopsAtOnePod(t *testing.T) {
 			requireStatusMatchesServers(f)
 		})
 	}
+}
+
+func TestCrashingReplacementsBackOff(t *testing.T) {
+	t.Parallel()
+	const setting = "from-the-future"
+	f := harness.New(t)
+	f.Start(1, 1)
+	old := f.Pods()
+	config := f.NewConfig()
+
+	f.WithoutLoss(func() {
+		require.NoError(t, f.Patch(config, func() {
+			config.Annotations = map[string]string{v1alpha1.AnnotationAllowSettings: setting}
+			config.Spec.Valkey = map[string]v1alpha1.Scalar{setting: v1alpha1.NewScalar("yes")}
+		}))
+		f.WaitStalled("exited while joining", setting)
+		var third v1alpha1.ValkeyNode
+		f.Eventually("a third retry", func() error {
+			for _, third = range f.Nodes() {
+				if third.Spec.Attempt == 3 {
+					return nil
+				}
+			}
+			return errors.New("there is none")
+		})
+		f.Consistently(5*time.Second, "the back-off", harness.All(f.Condition(v1alpha1.ConditionStalled, metav1.ConditionTrue, setting), func() error {
+			return f.Get(third.Name, &v1alpha1.ValkeyNode{})
+		}))
+
+		f.EditConfig(func(config *v1alpha1.ValkeyConfigSpec) { config.Valkey = nil })
+		f.WaitConverged(f.SamePods(old))
+	})
 }

@@ -111,3 +111,22 @@ func TestScaleInThatWouldNotFit(t *testing.T) {
 		f.WaitConverged()
 	})
 }
+
+func TestKeysInOtherDatabasesHoldSlots(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	f.SetSetting("cluster-databases", "2")
+	f.Start(1, 0)
+	server := f.Dial(harness.Address(f.Pods()[0]), f.Access())
+	defer func() { assert.NoError(t, server.Close()) }()
+	require.NoError(t, server.Do(t.Context(), "SELECT", 1).Err())
+	require.NoError(t, server.Set(t.Context(), "elsewhere", "x", 0).Err())
+
+	f.WithoutLoss(func() {
+		f.Edit(harness.Shards(2))
+		f.WaitStalled("keys outside database 0")
+		assert.EqualValues(t, 1, f.Cluster().Status.ShardCount)
+		require.NoError(t, server.Del(t.Context(), "elsewhere").Err())
+		f.WaitConverged()
+	})
+}
