@@ -29,6 +29,8 @@ func (p *planning) expendable(n *node) bool {
 	switch {
 	case !n.slots.Empty():
 		return !p.keeps(RulePromoteBeforeForget) && n.dead()
+	case p.aboutToWin(n), n.mayHoldData() && p.aboutToWin(p.byID[n.self.Follows]):
+		return false
 	case n.dead() || n.ID == "":
 		return true
 	case n == n.shard.leader && !p.quiet(n.shard), n.migrating() && p.keeps(RuleQuietImports), !n.self.Slots.Empty():
@@ -83,6 +85,10 @@ func (p *planning) failed(n *node) bool {
 	}
 	view := judge.Server.View
 	if peer := view.Peers[n.ID]; !peer.Suspected || max(peer.Unanswered, n.SilentFor) < failedAfter || n.linked() && n != leader {
+		return false
+	}
+	// A deposed primary may have gone on to import the slots of one that is behind the same partition.
+	if n.silent() && view.Peers[n.ID].Follows == "" && n.active() && slices.ContainsFunc(p.owners, (*node).silent) {
 		return false
 	}
 	return 2*count(p.owners, func(owner *node) bool { return view.Trusts(owner.ID) }) >= len(p.owners)

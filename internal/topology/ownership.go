@@ -57,11 +57,35 @@ func (s *survey) revertToSurvivors() {
 	for _, former := range filter(s.nodes, func(n *node) bool { return n.dead() && hasCopy(n) }) {
 		believed := filter(former.followers, (*node).mayHoldData)[0].Server.View.Peers[former.ID].Slots
 		for _, owner := range s.nodes {
-			if owner.Shard == former.Shard && owner.dead() && !hasCopy(owner) {
+			if owner.slots.Empty() || !owner.dead() || hasCopy(owner) {
+				continue
+			}
+			switch owner.Shard {
+			case former.Shard:
+				former.slots, owner.slots = former.slots.Union(owner.slots), nil
+			case noShard:
 				former.slots, owner.slots = former.slots.Union(owner.slots.Intersect(believed)), owner.slots.Minus(believed)
 			}
 		}
 	}
+}
+
+// aboutToWin reports whether a primary that does not answer has taken slots over from a server that has
+// yet to hear of it. Its replicas will tell that server, which then deletes its keys: they are the copies.
+func (s *survey) aboutToWin(primary *node) bool {
+	if primary == nil || primary.answers() {
+		return false
+	}
+	return slices.ContainsFunc(primary.followers, func(follower *node) bool {
+		claim := follower.Server.View.Peers[primary.ID]
+		return slices.ContainsFunc(s.owners, func(owner *node) bool {
+			if !owner.answers() || owner.self.Epoch >= claim.Epoch || owner.slots.Intersect(claim.Slots).Empty() {
+				return false
+			}
+			heard, known := owner.Server.View.Peers[primary.ID]
+			return known && heard.Epoch < claim.Epoch
+		})
+	})
 }
 
 func (s *survey) hearsay(holder *node, id ID) []title {

@@ -43,11 +43,12 @@ func (p *planning) restoreMembers() {
 }
 
 // orphansMayDial reports whether a replica may be dialling a dead primary that has no ValkeyNode to say
-// so: one has lost a server that still passes for foreign, or none can be asked.
+// so: one has lost a server that still passes for foreign, or the operator cannot ask it.
 func (p *planning) orphansMayDial() bool {
 	return p.keeps(RulePromoteBeforeStart) && slices.ContainsFunc(p.nodes, func(n *node) bool {
 		if !n.answers() {
-			return len(p.views) == 0 && n.active() && n.silent()
+			unaccounted := n.shard.slotCount == 0 && !p.covered && n.Pod.HostState == HostReady && !p.suspected(n)
+			return n.active() && n.silent() && (len(p.views) == 0 || unaccounted)
 		}
 		return n.mayHoldData() && !n.Server.LinkUp && slices.Contains(p.foreign, n.self.Follows)
 	})
