@@ -12,6 +12,10 @@ linters:
     - revive
     - unconvert
     - unparam
+  settings:
+    misspell:
+      ignore-rules:
+        - momento
   exclusions:
     presets:
       # Unchecked errors of Close, Flush and printing.

@@ -172,7 +172,7 @@ func TestCheckAgreesWithTheSchema(t *testing.T) {
 		"long list":           {text: sound + strings.Replace(binding, "%s", strings.Repeat("{pattern: a},", 17), 1)},
 		"null in a list":      {text: sound + "  placement: {zones: [a, null]}\n"},
 		"unknown field":       {text: sound + "  replicas: 1\n"},
-		"unknown in metadata": {text: strings.Replace(sound, "  name:", "  nmae: x\n  name:", 1)},
+		"unknown in metadata": {text: strings.Replace(sound, "  name:", "  nickname: x\n  name:", 1)},
 		"status":              {text: sound + "status: {state: Wrong}\n", admitted: true},
 		"name":                {text: clusterYAML("Upper_Case")},
 		"own label":           {text: strings.Replace(sound, "  name:", "  labels: {version: 1.0+abc}\n  name:", 1)},

@@ -23,8 +23,8 @@ func (p pod) loads(t *testing.T, rt require.TestingT, lines map[string]string) e
 	return p.do(rt, "ACL", "LOAD")
 }
 
-func userOf(role string, patterns ...string) v1alpha1.ACLBinding {
-	permission := v1alpha1.Permission{RoleRef: role}
+func userOf(patterns ...string) v1alpha1.ACLBinding {
+	permission := v1alpha1.Permission{RoleRef: "role"}
 	for _, pattern := range patterns {
 		permission.Keys = append(permission.Keys, v1alpha1.KeyPattern{Pattern: pattern, Access: v1alpha1.KeyReadWrite})
 	}
@@ -70,7 +70,7 @@ func TestEveryRuleIsAdmittedExactlyIfItLoads(t *testing.T) {
 		verdicts := map[bool]int{}
 		for _, known := range everyRule() {
 			for _, role := range append(misspelt(known), known) {
-				roles, binding := roleSet{"role": role}, userOf("role", "*")
+				roles, binding := roleSet{"role": role}, userOf("*")
 				line, err := engine.RenderUser(binding, roles)
 				require.NoError(t, err)
 				refusal := server.loads(t, t, map[string]string{binding.Username: line})
@@ -173,7 +173,7 @@ func TestMalformedBindingsAreRefused(t *testing.T) {
 		server := startPod(t, version, nil)
 		roles := roleSet{"role": {}}
 		with := func(change func(*v1alpha1.ACLBinding)) []v1alpha1.ACLBinding {
-			binding := userOf("role", "*")
+			binding := userOf("*")
 			change(&binding)
 			return []v1alpha1.ACLBinding{binding}
 		}
@@ -182,7 +182,7 @@ func TestMalformedBindingsAreRefused(t *testing.T) {
 		}
 		selecting := func(patterns ...string) []v1alpha1.ACLBinding {
 			return with(func(b *v1alpha1.ACLBinding) {
-				b.Permissions = slices.Concat(b.Permissions, userOf("role", patterns...).Permissions)
+				b.Permissions = slices.Concat(b.Permissions, userOf(patterns...).Permissions)
 			})
 		}
 		for text, bindings := range map[string][]v1alpha1.ACLBinding{
@@ -191,10 +191,10 @@ func TestMalformedBindingsAreRefused(t *testing.T) {
 			"user app #" + strings.ToUpper(goodHash): hashed(strings.ToUpper(goodHash)),
 			"user my app on":                         with(func(b *v1alpha1.ACLBinding) { b.Username = "my app" }),
 			"user _momento_repl on":                  with(func(b *v1alpha1.ACLBinding) { b.Username = engine.ReplicationUser }),
-			"user app on\nuser app on":               {userOf("role"), userOf("role")},
-			"user app ~a b":                          {userOf("role", "a b")},
-			"user app ~a\tb":                         {userOf("role", "a\tb")},
-			"user app ~a\nb":                         {userOf("role", "a\nb")},
+			"user app on\nuser app on":               {userOf(), userOf()},
+			"user app ~a b":                          {userOf("a b")},
+			"user app ~a\tb":                         {userOf("a\tb")},
+			"user app ~a\nb":                         {userOf("a\nb")},
 			"user app (~a) ~b resetchannels)":        selecting("a)", "b"),
 		} {
 			assert.False(t, admits(version, roles, bindings...), text)

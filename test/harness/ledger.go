@@ -160,7 +160,7 @@ func (l *Ledger) WaitFlowing() {
 		defer l.mutex.Unlock()
 		for writer, last := range l.lastAck {
 			if !last.After(since) {
-				return fmt.Errorf("the writer of slot %d is stuck (last error: %v)", Slot(writerTag(writer)), l.lastErr[writer])
+				return fmt.Errorf("the writer of slot %d is stuck (last error: %s)", Slot(writerTag(writer)), fmt.Sprint(l.lastErr[writer]))
 			}
 		}
 		return nil
