@@ -115,7 +115,8 @@ func (p *planning) stranded(n *node) bool {
 		// Valkey refuses to make a replica of a primary that has keys.
 		return n.Server.Keys > 0 && p.covered
 	default:
-		return sh.leader == nil || p.shardLost(sh)
+		// Its primary may have lost its ValkeyNode, and passes for foreign until it is missed.
+		return !slices.Contains(p.foreign, n.self.Follows) && (sh.leader == nil || p.shardLost(sh))
 	}
 }
 

@@ -56,6 +56,12 @@ func (s *survey) revertToSurvivors() {
 	hasCopy := func(n *node) bool { return slices.ContainsFunc(n.followers, (*node).mayHoldData) }
 	for _, former := range filter(s.nodes, func(n *node) bool { return n.dead() && hasCopy(n) }) {
 		believed := filter(former.followers, (*node).mayHoldData)[0].Server.View.Peers[former.ID].Slots
+		led := slices.ContainsFunc(s.nodes, func(n *node) bool { return n.Shard == former.Shard && n.answers() && !n.slots.Empty() })
+		if believed.Empty() && !led {
+			// It has heard that its primary stepped down, and not for whom.
+			believed = AllSlots()
+		}
+		former.slots, s.vacant = former.slots.Union(s.vacant.Intersect(believed)), s.vacant.Minus(believed)
 		for _, owner := range s.nodes {
 			if owner.slots.Empty() || !owner.dead() || hasCopy(owner) {
 				continue

@@ -109,6 +109,12 @@ func (s *survey) addStrangers() {
 			}
 		}
 	}
+	// A leaving replica can be the last copy, and the last to remember its primary.
+	for _, n := range s.nodes {
+		if id := n.self.Follows; id != "" && s.byID[id] == nil && !alive[id] && !n.Server.View.Trusts(id) {
+			alive[id] = false
+		}
+	}
 	for _, id := range slices.Sorted(maps.Keys(alive)) {
 		if alive[id] {
 			s.foreign = append(s.foreign, id)

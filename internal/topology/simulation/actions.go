@@ -94,7 +94,7 @@ func (w *world) retire(a topology.Retire) {
 	if !m.leaving() {
 		w.checkRetire(m, a)
 		m.Lifecycle, w.changed = v1alpha1.LifecycleLeaving, true
-		m.retired = m.pod == nil || !m.pod.terminating()
+		m.dismissed, m.retired = true, m.pod == nil || !m.pod.terminating()
 		w.excuseLostCopies("their other copies ended while one was being retired")
 	}
 	if w.interrupted() {

@@ -147,6 +147,7 @@ func (w *world) promote(s *server, mode topology.FailoverMode) {
 	s.self.replica, s.self.follows, s.self.slots = false, nil, old.slots
 	old.slots, old.disowned = nil, nil
 	s.candidacy = candidacy{}
+	s.pod.member.dismissed, s.pod.member.retired = false, false
 	w.startHistory(s)
 	w.reconcileKeys(s, mode)
 	w.excusePromotion(s, mode)

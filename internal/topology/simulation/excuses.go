@@ -26,7 +26,7 @@ func (w *world) writeOff(lost writes, why string) {
 
 // dependable is false for a server that was rightly retired, or that someone has declared to be gone.
 func (s *server) dependable() bool {
-	return s.pod != nil && !s.pod.member.retired && s.pod.phase != topology.PodGone
+	return s.pod != nil && !s.pod.member.dismissed && s.pod.phase != topology.PodGone
 }
 
 // unheld returns the owed writes that no dependable server of their shard has.
@@ -48,13 +48,14 @@ func (w *world) excuseLostCopies(why string) { w.excuse(w.unheld(), why) }
 
 // excuseExit covers a pod that someone else deleted.
 func (w *world) excuseExit(s *server) {
+	syncing := slices.ContainsFunc(w.servers, func(r *server) bool { return r.source == s && r.link != linkUp })
 	switch p := s.pod; {
 	case p.member.retired:
 	case s.hasSlots() && p.hookEndedAt != 0 && p.hookEndedAt < p.killAt:
 		safe := w.heldBy(func(other *server) bool { return other.shard() == s.shard() && !other.pod.terminating() })
 		w.writeOff(w.ledger.owed[s.shard()].minus(safe), "slots came to a deleted pod between the end of its hook and SIGTERM")
-	case s.hasSlots() && w.now >= p.killAt && w.disturbedAt > p.killAt-gracePeriod/2:
-		w.writeOff(w.unheld(), "further changes left no time for a sync within the grace period")
+	case s.hasSlots() && w.now >= p.killAt && (syncing || w.disturbedAt > p.killAt-gracePeriod/2):
+		w.writeOff(w.unheld(), "much data or further changes left no time for a sync within the grace period")
 	default:
 		w.excuseLostCopies("their last copy's pod was deleted amid faults")
 	}
@@ -76,6 +77,8 @@ func (w *world) excusePromotion(heir *server, mode topology.FailoverMode) {
 		return
 	}
 	w.excuse(w.ledger.owed[heir.shard()].and(claimed).minus(heir.keys), "they had not reached the heir")
+	unknown := w.ledger.owed[heir.shard()].minus(w.knownIn(heir.shard()))
+	w.excuse(unknown.minus(w.heldBy(func(s *server) bool { return !w.recentlyTroubled(s) })), "its primary imported them behind a partition")
 	// It may not have heard of a migration, and so undo it.
 	w.ledger.assign(claimed.and(heir.keys), heir.shard())
 }
@@ -84,13 +87,19 @@ func (w *world) excusePromotion(heir *server, mode topology.FailoverMode) {
 // imported. The operator can prevent that only if it makes the promotion, and some server has told it.
 func (w *world) excuseStrays(heir *server, strays writes, mode topology.FailoverMode) {
 	if mode != byElection && mode != byShutdown {
-		for _, shard := range w.operator.plan.Shards {
-			if shard.Index == heir.shard() {
-				strays = strays.minus(w.ledger.in(shard.Slots))
-			}
-		}
+		strays = strays.minus(w.knownIn(heir.shard()))
 	}
 	w.excuse(strays.and(w.ledger.owed[heir.shard()]), "the heir never heard of their import")
+}
+
+// knownIn returns the writes to the slots that the operator knows a shard to have.
+func (w *world) knownIn(index int) (known writes) {
+	for _, shard := range w.operator.plan.Shards {
+		if shard.Index == index {
+			known = w.ledger.in(shard.Slots)
+		}
+	}
+	return known
 }
 
 // excuseDeposed covers a primary that was replaced while it was away, and whose successors have died since.

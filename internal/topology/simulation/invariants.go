@@ -116,7 +116,9 @@ func (w *world) checkRetire(m *member, action topology.Retire) {
 	working := s.idleAt < w.operator.readAt && !head.slots.Empty() && head.of.hasSlots() && !head.of.ended() &&
 		!m.pod.terminating() && w.undisputed(head.of, head.slots[0].First) &&
 		!w.recentlyTroubled(s) && !w.recentlyTroubled(head.of)
-	impostor := slices.ContainsFunc(w.servers, func(other *server) bool { return other.upstream == s.ip && other.self.follows != s })
+	impostor := slices.ContainsFunc(w.operator.seen, func(other topology.Member) bool {
+		return other.Shard != m.Shard && other.Server != nil && other.Server.Upstream == s.ip
+	}) || slices.ContainsFunc(w.servers, func(other *server) bool { return other.upstream == s.ip && other.self.follows != s })
 	if left := w.copiesIn(m.Shard, s); working && w.ledger.open && !impostor && left <= w.operator.desired.Replicas && !m.Deleted {
 		w.violate(EnoughCopies, "retiring %s leaves %d copies of shard %d", s, left, m.Shard)
 	}

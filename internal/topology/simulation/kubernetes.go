@@ -39,9 +39,10 @@ type spec struct {
 type member struct {
 	topology.Member
 	pod *pod
-	// retired is true if the operator was the first to do away with it.
-	retired bool
-	madeAt  instant
+	// dismissed is true once the operator has retired it, and retired if nobody had deleted its pod before.
+	// A promotion undoes both.
+	dismissed, retired bool
+	madeAt             instant
 }
 
 func (m *member) leaving() bool { return m.Lifecycle == v1alpha1.LifecycleLeaving }

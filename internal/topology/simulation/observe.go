@@ -182,7 +182,7 @@ func (w *world) account(s *server) *topology.Server {
 	account := &topology.Server{
 		StateOK: s.stateOK, NodeTimeout: s.timeout, Paused: w.paused(s), Loading: s.loading,
 		Keys: int64(s.keys.count()), DataBytes: w.bytes(s.keys), UsedMemory: w.bytes(s.keys), MaxMemory: w.maxMemory,
-		Offset: s.offset, Upstream: s.upstream, LinkUp: s.link == linkUp,
+		OtherDatabases: w.otherDatabases, Offset: s.offset, Upstream: s.upstream, LinkUp: s.link == linkUp,
 	}
 	if s.loading {
 		account.Keys = 0

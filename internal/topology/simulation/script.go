@@ -119,6 +119,7 @@ func (p *player) set(words []string) error {
 		"reuse-addresses": func(on bool) { p.reuseAddresses = on },
 		"capacity":        func(on bool) { p.noCapacity = !on },
 		"operator-access": func(on bool) { p.operator.blind = !on },
+		"other-databases": func(on bool) { p.otherDatabases = on },
 		"no-excuses":      func(on bool) { p.gentle = on },
 		"writer": func(on bool) {
 			if p.ledger.rate = 0; on {

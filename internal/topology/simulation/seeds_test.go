@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 2000, "the number of seeds to run, from 1")
+	seeds    = flag.Uint64("seeds", 2000, "the number of seeds to run")
+	first    = flag.Uint64("first", 1, "the seed to start from")
 	onlySeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	dropped  = flag.String("without", "", "switch this safety rule off in TestSeeds")
 )
@@ -35,7 +36,7 @@ func TestSeeds(t *testing.T) {
 
 	actions := map[string]int{}
 	var failures, slowest, written, excused int
-	for seed := uint64(1); seed <= *seeds; seed++ {
+	for seed := *first; seed < *first+*seeds; seed++ {
 		outcome := Run(planner, seed, false)
 		for kind, times := range outcome.Actions {
 			actions[kind] += times

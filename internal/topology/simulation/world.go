@@ -51,6 +51,8 @@ type world struct {
 	histories int
 	jobs      []*job
 	maxMemory int64
+	// otherDatabases is only reported: the model has one database.
+	otherDatabases bool
 	// failingJobs is the number of migrations that are yet to fail under load.
 	failingJobs int
 
