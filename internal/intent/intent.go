@@ -18,6 +18,8 @@ type Input struct {
 	NamespaceLabels map[string]string
 	// PreviousUsers is engine.UserLines of the ACL file that the servers have.
 	PreviousUsers map[string]string
+	// Running holds the version that the servers of each image report. One ACL file must load on all.
+	Running map[string]string
 }
 
 // Intent is the outcome. It shares no memory with the Input.

@@ -329,3 +329,24 @@ func BenchmarkDecide(b *testing.B) {
 		intent.Decide(w.input())
 	}
 }
+
+func TestANewCommandWaitsForTheServersThatLackIt(t *testing.T) {
+	w := newWorld(t)
+	before := w.pass()
+	w.image.Tag, w.image.Version, w.role.Commands = "9.1.0", "9.1", allow("msetex")
+	decide := func(running map[string]string) intent.Intent {
+		input := w.input()
+		input.Running = running
+		return intent.Decide(input)
+	}
+
+	rolling := decide(map[string]string{"valkey/valkey:9.0.3": "9.0.3", "valkey/valkey:9.1.0": "9.1.0"})
+	assert.Equal(t, before.Users, rolling.Users)
+	assert.Empty(t, rolling.Faults)
+
+	assert.Contains(t, decide(map[string]string{"valkey/valkey:9.1.0": "9.1.0"}).Users["app"], "+msetex")
+
+	mislabelled := decide(map[string]string{"valkey/valkey:9.1.0": "9.0.3"})
+	assert.Equal(t, before.Users, mislabelled.Users)
+	assert.Equal(t, []string{`the image's Valkey 9.0 lacks command "msetex" of role "reader"`}, mislabelled.Faults)
+}

@@ -25,6 +25,18 @@ func (d *decision) decideUsers(config menu.Resolved, image string) users {
 	if image != config.Config.Image {
 		releases = engine.Releases() // the menu no longer tells which release runs, so a new line must load on all
 	}
+	for _, version := range d.Running {
+		if release := validation.ReleaseOf(version); !slices.Contains(releases, release) {
+			releases = append(releases, release)
+		}
+	}
+	// What a server on its way out lacks only waits for the roll. What the new ones lack is a fault.
+	if version, runs := d.Running[image]; runs && validation.ReleaseOf(version) != releases[0] {
+		for _, binding := range slices.Concat(config.ACL, d.Cluster.Spec.ACL) {
+			_, faults := d.audit.RoleProblems(binding, validation.ReleaseOf(version))
+			d.faults = append(d.faults, faults...)
+		}
+	}
 	result := users{lines: map[string]string{}}
 	own := map[string]bool{}
 	for _, binding := range d.Cluster.Spec.ACL {

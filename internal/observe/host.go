@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -41,7 +42,11 @@ func hostState(host *corev1.Node) topology.HostState {
 }
 
 func cordoned(host *corev1.Node) bool {
-	return host.Spec.Unschedulable || hasTaint(host, departureTaints...)
+	// A graceful shutdown, as of a spot instance, stops pods with neither a cordon nor a deletion.
+	shuttingDown := slices.ContainsFunc(host.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionFalse && strings.Contains(condition.Message, "node is shutting down")
+	})
+	return shuttingDown || host.Spec.Unschedulable || hasTaint(host, departureTaints...)
 }
 
 func hasTaint(host *corev1.Node, keys ...string) bool {
@@ -63,6 +68,16 @@ func (s Source) Hosts(ctx context.Context) (Hosts, error) {
 		return nil, fmt.Errorf("listing Kubernetes nodes: %w", err)
 	}
 	return list.Items, nil
+}
+
+// FromAProvider reports whether the nodes are a cloud's, so that an autoscaler may add more.
+func (hosts Hosts) FromAProvider() bool {
+	for i := range hosts {
+		if hosts[i].Spec.ProviderID != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // OpenZones returns the zones in which a pod could be scheduled now, capacity aside.

@@ -137,17 +137,19 @@ func (s Source) host(ctx context.Context, name string) (*corev1.Node, error) {
 
 func newMember(node *v1alpha1.ValkeyNode, pod *corev1.Pod) *Member {
 	slots, _ := topology.ParseSlots(node.Status.Slots) // a record that was tampered with is as good as none
+	limit, _ := menu.ParseQuantity(node.Spec.Memory)
 	return &Member{Node: node, Object: pod, Member: topology.Member{
-		Name:      node.Name,
-		Shard:     int(node.Spec.ShardIndex),
-		Lifecycle: node.Spec.Lifecycle,
-		Join:      v1alpha1.JoinType(node.Labels[v1alpha1.LabelJoinType]),
-		Revision:  menu.NodeRevision(node.Spec),
-		Attempt:   int(node.Spec.Attempt),
-		Deleted:   node.DeletionTimestamp != nil,
-		ID:        topology.ID(node.Status.NodeID),
-		LastSlots: slots,
-		Pod:       describePod(node, pod),
+		Name:        node.Name,
+		Shard:       int(node.Spec.ShardIndex),
+		Lifecycle:   node.Spec.Lifecycle,
+		Join:        v1alpha1.JoinType(node.Labels[v1alpha1.LabelJoinType]),
+		Revision:    menu.NodeRevision(node.Spec),
+		Attempt:     int(node.Spec.Attempt),
+		MemoryLimit: limit.Value(),
+		Deleted:     node.DeletionTimestamp != nil,
+		ID:          topology.ID(node.Status.NodeID),
+		LastSlots:   slots,
+		Pod:         describePod(node, pod),
 	}}
 }
 

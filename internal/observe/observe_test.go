@@ -79,6 +79,15 @@ func TestHosts(t *testing.T) {
 	assert.Empty(t, hosts.Unguarded(nil))
 	assert.Equal(t, []string{"disrupted", "down"}, hosts.Unguarded(everything))
 
+	assert.False(t, hosts.FromAProvider())
+	hosts[1].Spec.ProviderID = "cloud://machine"
+	assert.True(t, hosts.FromAProvider())
+
+	preempted := host("preempted", corev1.ConditionFalse)
+	assert.False(t, cordoned(&preempted))
+	preempted.Status.Conditions[0].Message = "node is shutting down"
+	assert.True(t, cordoned(&preempted))
+
 	fenced := host("fenced", corev1.ConditionUnknown, corev1.TaintNodeOutOfService)
 	assert.Equal(t, topology.HostFenced, hostState(&fenced))
 	assert.Equal(t, topology.HostFenced, hostState(nil))

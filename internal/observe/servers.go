@@ -25,9 +25,6 @@ const (
 	sharedViews = 8
 )
 
-// catchUpPauses are the waits before a replica that seems to be behind is asked again.
-var catchUpPauses = []time.Duration{0, 5 * time.Millisecond, 20 * time.Millisecond}
-
 // Servers questions the servers of one cluster. Losing it costs only connections and restarts the clocks
 // on silent servers. The zero value is ready for use, by one goroutine at a time.
 type Servers struct {
@@ -171,46 +168,6 @@ func (r *reading) conclude() {
 		Keys: info.Keys, OtherDatabases: info.OtherDatabases, DataBytes: info.DataBytes, UsedMemory: info.UsedMemory, MaxMemory: info.MaxMemory,
 		Offset: info.Offset, Upstream: info.Upstream, LinkUp: info.LinkUp, Online: info.Online,
 	}
-}
-
-// markCaughtUp compares each replica's offset with its primary's. Under writes a replica that was read at
-// the same moment is always a little behind, so it may be given time to reach that sample.
-func markCaughtUp(ctx context.Context, members []*Member, askAgain bool) {
-	primaries := Primaries(members)
-	var behind []*Member
-	for _, member := range members {
-		if member.Server == nil || !member.Server.LinkUp || primaries[member.Server.Upstream] == nil {
-			continue
-		}
-		member.Server.CaughtUp = member.Server.Offset >= primaries[member.Server.Upstream].Server.Offset
-		if !member.Server.CaughtUp && askAgain {
-			behind = append(behind, member)
-		}
-	}
-	each(behind, func(member *Member) {
-		server := member.Server
-		for _, pause := range catchUpPauses {
-			time.Sleep(pause)
-			info, err := member.Client.Replication(ctx)
-			if err != nil || !info.LinkUp || info.Upstream != server.Upstream {
-				return
-			}
-			if server.CaughtUp = info.Offset >= primaries[server.Upstream].Server.Offset; server.CaughtUp {
-				return
-			}
-		}
-	})
-}
-
-// Primaries returns the primaries that answered, by address.
-func Primaries(members []*Member) map[netip.Addr]*Member {
-	primaries := map[netip.Addr]*Member{}
-	for _, member := range members {
-		if member.Info != nil && member.Info.Primary {
-			primaries[member.Pod.IP] = member
-		}
-	}
-	return primaries
 }
 
 func (s *Servers) timeSilences(members []*Member) {

@@ -30,6 +30,7 @@ const (
 	stallChangeHeld    topology.StallReason = "ChangeHeldBack"
 	stallInvalidTLS    topology.StallReason = "InvalidTLSSecret"
 	stallLiveChange    topology.StallReason = "LiveChangeRefused"
+	stallNoProgress    topology.StallReason = "NoProgress"
 	// stallStale is no stall: the next pass reads a fresher cache.
 	stallStale topology.StallReason = "Stale"
 )

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,6 +42,10 @@ func (p *pass) keepPasswords(ctx context.Context) error {
 		return fmt.Errorf("reading Secret %q: %w", name, err)
 	}
 	if err := p.requireOwned(secret); err != nil {
+		// One that was left by an earlier cluster of this name, or restored from a backup, must be deletable.
+		if secret.DeletionTimestamp != nil {
+			return cmp.Or(p.releaseAuthSecret(ctx, p.key), err)
+		}
 		return err
 	}
 	passwords := engine.Passwords{

@@ -22,8 +22,9 @@ import (
 const (
 	// passTimeout ends a pass that the API server leaves hanging.
 	passTimeout = 2 * time.Minute
-	// staleRetry is the wait for the cache to catch up.
-	staleRetry = 20 * time.Millisecond
+	// The wait for the cache to catch up doubles from firstStaleWait to lastStaleWait.
+	firstStaleWait = 10 * time.Millisecond
+	lastStaleWait  = time.Second
 )
 
 // errStale ends a pass that was working from an outdated copy of its cluster.
@@ -53,9 +54,6 @@ func (c *clusterController) Reconcile(ctx context.Context, request ctrl.Request)
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	next, err := c.reconcile(ctx, request.NamespacedName)
-	if errors.Is(err, errStale) || apierrors.IsConflict(err) {
-		return ctrl.Result{RequeueAfter: staleRetry}, nil
-	}
 	if err != nil {
 		return ctrl.Result{}, err
 	}
@@ -72,7 +70,7 @@ func (c *clusterController) reconcile(ctx context.Context, key types.NamespacedN
 	}
 	namespace := &corev1.Namespace{}
 	if err := c.client.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace); apierrors.IsNotFound(err) {
-		return 0, errStale
+		return firstStaleWait, nil
 	} else if err != nil {
 		return 0, err
 	}
@@ -81,14 +79,19 @@ func (c *clusterController) reconcile(ctx context.Context, key types.NamespacedN
 		clusterController: c, key: key, cluster: cluster, stored: cluster.Status.DeepCopy(),
 		namespace: namespace, memory: c.remember(key, cluster.UID), now: time.Now(),
 	}
-	switch {
-	case cluster.DeletionTimestamp != nil:
-		return p.tearDown(ctx)
-	case namespace.DeletionTimestamp != nil:
-		return p.goDownWithNamespace(ctx)
-	default:
-		return p.run(ctx)
+	work := p.run
+	if cluster.DeletionTimestamp != nil {
+		work = p.tearDown
+	} else if namespace.DeletionTimestamp != nil {
+		work = p.goDownWithNamespace
 	}
+	next, err := work(ctx)
+	if errors.Is(err, errStale) || apierrors.IsConflict(err) {
+		p.memory.staleWait = min(max(2*p.memory.staleWait, firstStaleWait), lastStaleWait)
+		return p.memory.staleWait, nil
+	}
+	p.memory.staleWait = 0
+	return next, err
 }
 
 func (c *clusterController) cached() observe.Source { return observe.Source{Cache: c.client} }

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/live"
+	"github.com/valkeyoperator/valkey-operator/internal/observe"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
@@ -19,6 +21,10 @@ const (
 	// stallGrace is how long an obstacle may last before it is called a stall. GitOps tools fail a
 	// rollout at the first sight of Stalled, and apply a cluster and its config in any order.
 	stallGrace = 5 * time.Second
+	// capacityGrace replaces it while an autoscaler may be adding a Kubernetes node.
+	capacityGrace = 5 * time.Minute
+	// stuckAfter is how long one step may last, even the copying of a large shard.
+	stuckAfter = 30 * time.Minute
 	// maxListed bounds the causes in one message.
 	maxListed = 5
 )
@@ -63,16 +69,41 @@ func (p *pass) outcome() outcome {
 	for _, member := range p.members {
 		// Until the kubelet agrees, the disruption budget allows no eviction.
 		if o.ready() && member.Object != nil && !hasCondition(member.Object, corev1.PodReady) {
-			o.steps = append(o.steps, "waiting for the pods to be ready")
+			o.steps = append(o.steps, "waiting for the pod "+member.Name+" to be ready")
 		}
+	}
+	if len(o.steps) > 0 && len(o.stalls) == 0 && !p.paused() && p.memory.progress == p.progress(o) && p.now.Sub(p.memory.progressed) > stuckAfter {
+		stall(stallNoProgress, fmt.Sprintf("no progress for %.0f minutes (%s); have someone look at that pod's log, events and finalizers", stuckAfter.Minutes(), o.steps[0]))
 	}
 	return o
 }
 
+// progress differs between two passes unless they did and waited for the same.
+func (p *pass) progress(o outcome) string {
+	return fmt.Sprint(p.cluster.Generation, p.plan.Actions, o.steps)
+}
+
+// awaitsCapacity reports whether the only obstacle is that pods fit no Kubernetes node, where more can come.
+func (p *pass) awaitsCapacity(ctx context.Context, o outcome) bool {
+	otherCause := slices.ContainsFunc(o.stalls, func(stall topology.Stall) bool { return stall.Reason != topology.StallPodBlocked })
+	otherPod := slices.ContainsFunc(p.members, func(member *observe.Member) bool {
+		return member.Pod.Problem != "" && (member.Pod.Phase == topology.PodUnmade || member.Pod.Phase == topology.PodPending && member.Pod.Host != "")
+	})
+	if len(o.stalls) == 0 || otherCause || otherPod {
+		return false
+	}
+	hosts, err := p.cached().Hosts(ctx)
+	return err == nil && hosts.FromAProvider()
+}
+
 // setConditions is the one place where an outcome becomes conditions and the status message.
-func (p *pass) setConditions(o outcome) {
+func (p *pass) setConditions(ctx context.Context, o outcome) {
 	p.setAvailable()
-	stalled := p.hasStalled(o)
+	grace := stallGrace
+	if p.awaitsCapacity(ctx, o) {
+		grace = capacityGrace
+	}
+	stalled := p.hasStalled(o, grace)
 	reason, message := "Progressing", ""
 	switch {
 	case o.ready():
@@ -84,7 +115,7 @@ func (p *pass) setConditions(o outcome) {
 		if len(o.steps) > 0 {
 			message += " with: " + o.steps[0]
 		}
-	case len(o.steps) > 0 && len(p.intent.Faults) == 0:
+	case len(o.steps) > 0 && len(p.intent.Faults) == 0 && grace == stallGrace:
 		message = o.steps[0]
 	default:
 		message = p.stallMessage(o.stalls)
@@ -115,7 +146,7 @@ func (p *pass) setConditions(o outcome) {
 	}
 }
 
-func (p *pass) hasStalled(o outcome) bool {
+func (p *pass) hasStalled(o outcome, grace time.Duration) bool {
 	if len(o.stalls) == 0 {
 		p.memory.blockedSince = time.Time{}
 		return false
@@ -123,7 +154,7 @@ func (p *pass) hasStalled(o outcome) bool {
 	if p.memory.blockedSince.IsZero() {
 		p.memory.blockedSince = p.now
 	}
-	return p.now.Sub(p.memory.blockedSince) >= stallGrace || meta.IsStatusConditionTrue(p.stored.Conditions, v1alpha1.ConditionStalled)
+	return p.now.Sub(p.memory.blockedSince) >= grace || meta.IsStatusConditionTrue(p.stored.Conditions, v1alpha1.ConditionStalled)
 }
 
 func (p *pass) stallMessage(stalls []topology.Stall) string {

@@ -32,9 +32,14 @@ func (p *pass) decide(ctx context.Context) error {
 	if err := p.getAnywhere(ctx, key, acl); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
-	input := intent.Input{Cluster: p.cluster, Menu: newMenuSource(ctx, p.client), NamespaceLabels: p.namespace.Labels}
+	input := intent.Input{Cluster: p.cluster, Menu: newMenuSource(ctx, p.client), NamespaceLabels: p.namespace.Labels, Running: map[string]string{}}
 	if metav1.IsControlledBy(acl, p.cluster) {
 		input.PreviousUsers = engine.UserLines(acl.Data[engine.ACLKey])
+	}
+	for _, member := range p.members {
+		if version := member.Node.Status.Version; version != "" && member.Lifecycle != v1alpha1.LifecycleLeaving {
+			input.Running[member.Node.Spec.Image] = version
+		}
 	}
 	p.intent = intent.Decide(input)
 

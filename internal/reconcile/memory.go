@@ -14,6 +14,7 @@ type memory struct {
 	uid     types.UID
 	servers observe.Servers
 	live    liveMemory
+	starts  starts
 
 	// passwords were read from the auth Secret at passwordsRead.
 	passwords     engine.Passwords
@@ -24,6 +25,8 @@ type memory struct {
 	// progress sums up the work of the last pass, and progressed is when that last changed.
 	progress   string
 	progressed time.Time
+	// staleWait grows while pass after pass finds its cache behind.
+	staleWait time.Duration
 	// blockedSince is zero unless every pass since then has met a stall.
 	blockedSince time.Time
 }

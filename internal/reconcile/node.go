@@ -3,10 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
@@ -15,9 +12,6 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 	"github.com/valkeyoperator/valkey-operator/internal/valkey"
 )
-
-// errPodRefused marks a refusal that is on the node's record, from where the planner reports it.
-var errPodRefused = errors.New("the pod was refused")
 
 func (p *pass) createNode(ctx context.Context, blueprint resources.Blueprint) (*v1alpha1.ValkeyNode, error) {
 	node := resources.Node(p.cluster, blueprint)
@@ -28,49 +22,6 @@ func (p *pass) createNode(ctx context.Context, blueprint resources.Blueprint) (*
 		return node, err
 	}
 	return node, nil
-}
-
-// startNode makes a node's ConfigMap and its one pod. If the pod's UID is not recorded and the pod is then
-// deleted, a second is made; that is safe, as a server is not spoken to before its pod is on record.
-func (p *pass) startNode(ctx context.Context, node *v1alpha1.ValkeyNode) error {
-	hosts, err := p.cached().Hosts(ctx)
-	if err != nil {
-		return err
-	}
-	pod := resources.Pod(node, p.intent.Accepted.Spec, hosts.Unguarded(resources.Tolerations(node.Spec.Pod)))
-	if err = p.createNodeConfig(ctx, node); err == nil {
-		err = p.client.Create(ctx, pod)
-	}
-	if _, refused := errors.AsType[*apierrors.StatusError](err); err != nil && !refused {
-		return err
-	}
-	recordErr := p.recordNode(ctx, node, func(status *v1alpha1.ValkeyNodeStatus) {
-		status.PodUID, status.PodRefusal = string(pod.UID), ""
-		if err != nil {
-			status.PodRefusal = truncate(err.Error(), maxMessage)
-		}
-	})
-	if err != nil && recordErr == nil {
-		return fmt.Errorf("%w: %s", errPodRefused, err.Error())
-	}
-	return recordErr
-}
-
-func (p *pass) createNodeConfig(ctx context.Context, node *v1alpha1.ValkeyNode) error {
-	config := resources.NodeConfigMap(node)
-	err := p.client.Create(ctx, config)
-	if !apierrors.IsAlreadyExists(err) {
-		return err
-	}
-	existing := config.DeepCopy()
-	existing.OwnerReferences = nil
-	if readErr := p.api.Get(ctx, client.ObjectKeyFromObject(config), existing); readErr != nil {
-		return readErr
-	}
-	if metav1.IsControlledBy(existing, node) {
-		return nil
-	}
-	return err
 }
 
 func (p *pass) activate(ctx context.Context, node *v1alpha1.ValkeyNode) error {

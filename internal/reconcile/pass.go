@@ -107,7 +107,11 @@ func (p *pass) steer(ctx context.Context) error {
 	if err := p.makePlan(ctx, depth); err != nil {
 		return err
 	}
-	if !p.paused() && slices.ContainsFunc(p.plan.Actions, topology.Guarded) {
+	// A pod that has only lost its labels is missing from the cache too.
+	missesPod := slices.ContainsFunc(p.members, func(member *observe.Member) bool {
+		return member.Pod.Phase == topology.PodGone && member.Lifecycle != v1alpha1.LifecycleLeaving
+	})
+	if missesPod || !p.paused() && slices.ContainsFunc(p.plan.Actions, topology.Guarded) {
 		if err := p.replanUncached(ctx); err != nil {
 			return err
 		}
@@ -140,6 +144,7 @@ func (p *pass) makePlan(ctx context.Context, depth valkey.Depth) error {
 		return err
 	}
 	p.plan = topology.Planner{}.Plan(desired, observe.ForPlanner(p.members), time.Now())
+	p.plan.Actions = p.memory.starts.due(p.plan.Actions, p.members, time.Now())
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,7 +36,7 @@ func (p *pass) report(ctx context.Context) (time.Duration, error) {
 	p.describeTopology()
 	justFormed := p.describeState()
 	outcome := p.outcome()
-	p.setConditions(outcome)
+	p.setConditions(ctx, outcome)
 	p.cluster.Status.ObservedGeneration = p.cluster.Generation
 	if err := p.saveStatus(ctx); err != nil {
 		return 0, err
@@ -139,7 +138,7 @@ func (p *pass) nextPass(outcome outcome) time.Duration {
 		}
 		return settledWait
 	}
-	progress := fmt.Sprint(p.cluster.Generation, p.plan.Actions, strings.Join(outcome.steps, ";"))
+	progress := p.progress(outcome)
 	if progress != p.memory.progress {
 		p.memory.progress, p.memory.progressed = progress, time.Now()
 		if p.acted {

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/certs"
 	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/live"
@@ -104,6 +105,10 @@ func (p *pass) wantedTLS(ctx context.Context, state *tlsState) (*secretVerdict, 
 	}
 	secret, err := p.getSecret(ctx, name)
 	if err != nil {
+		// A failed read says nothing of the Secret, and must not release the changes that it holds back.
+		if p.stored.State == v1alpha1.StateInvalid {
+			state.Invalid = p.stored.Message
+		}
 		return nil, err
 	}
 	issuance, err := p.keepCertificate(ctx, secret)

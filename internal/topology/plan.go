@@ -69,6 +69,7 @@ func (planner Planner) Plan(desired Desired, members []Member, now time.Time) Pl
 		p.moveSlots()
 		p.roll()
 		p.retireTheSurplus()
+		p.dropWorkOnRetired()
 		p.explainWaiting()
 	}
 	p.report()

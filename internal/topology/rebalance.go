@@ -10,6 +10,8 @@ import (
 const (
 	// batchBytes bounds what one primary sends or receives before the target's replicas must catch up.
 	batchBytes = 64 << 20
+	// safePercent is how much of its memory limit a server may fill. Forks and buffers need the rest.
+	safePercent = 80
 	// failuresToStall is the number of failed jobs in a row that a person should hear of.
 	failuresToStall = 3
 	// failureMemory is how long a failed job counts against the next one.
@@ -174,9 +176,14 @@ func (p *planning) dataFits() bool {
 		}
 		server := sh.leader.Server
 		needed := server.UsedMemory + bytes*int64(p.shortfall(sh))/slots
-		if server.MaxMemory > 0 && needed > server.MaxMemory {
-			p.stall(StallNoRoom, "the data would not fit in %d shards: shard %d would need %s and its maxmemory is %s; "+
-				"raise maxmemory, delete keys or set shards back to %d", p.desired.Shards, sh.index, mebibytes(needed), mebibytes(server.MaxMemory), len(p.shards))
+		room, bound := server.MaxMemory, "maxmemory"
+		// Without maxmemory nothing stops an import before the kernel kills the target, and then its replicas.
+		if room == 0 {
+			room, bound = sh.leader.MemoryLimit*safePercent/100, "memory limit"
+		}
+		if room > 0 && needed > room {
+			p.stall(StallNoRoom, "the data would not fit in %d shards: shard %d would need %s and its %s allows %s; "+
+				"raise that, delete keys or set shards back to %d", p.desired.Shards, sh.index, mebibytes(needed), bound, mebibytes(room), len(p.shards))
 			return false
 		}
 	}

@@ -31,6 +31,8 @@ type Member struct {
 	Revision  string
 	// Attempt counts the members before this one that died in a row while joining.
 	Attempt int
+	// MemoryLimit is the container's, in bytes, and 0 if it has none.
+	MemoryLimit int64
 	// Deleted is true once the ValkeyNode has a deletion timestamp.
 	Deleted bool
 	// ID is empty until the server has answered once. It is recorded before any command is sent.

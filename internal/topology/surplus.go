@@ -108,3 +108,23 @@ func (p *planning) whySurplus(n *node) string {
 		return "its shard has enough copies"
 	}
 }
+
+// dropWorkOnRetired takes back what earlier steps planned for members that a later one retires.
+func (p *planning) dropWorkOnRetired() {
+	retired := map[string]bool{}
+	for n := range p.retiring {
+		retired[n.Name] = true
+	}
+	p.plan.Actions = slices.DeleteFunc(p.plan.Actions, func(action Action) bool {
+		switch a := action.(type) {
+		case Start:
+			return retired[a.Member]
+		case Activate:
+			return retired[a.Member]
+		case Follow:
+			return retired[a.Member]
+		default:
+			return false
+		}
+	})
+}

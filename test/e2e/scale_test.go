@@ -130,3 +130,19 @@ func TestKeysInOtherDatabasesHoldSlots(t *testing.T) {
 		f.WaitConverged()
 	})
 }
+
+func TestScaleInThatWouldExceedTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	f.EditConfig(func(config *v1alpha1.ValkeyConfigSpec) {
+		config.Resources = &v1alpha1.Resources{Memory: new(v1alpha1.NewScalar("50Mi"))}
+	})
+	f.Create(2, 0)
+	f.WaitConverged()
+	f.Store(44_000)
+
+	stop := f.Watch("nothing moves", harness.All(sameOwners(f), f.SamePods(f.Pods())))
+	f.Edit(harness.Shards(1))
+	f.WaitStalled("memory limit allows 40.0 MiB")
+	stop()
+}

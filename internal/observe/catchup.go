@@ -1,0 +1,68 @@
+package observe
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+)
+
+// How long a replica may take to reach its primary's offset. A plain failover holds writes for that long.
+const (
+	// urgentCatchUp applies while a primary is silent, since a promotion may be waiting for this pass.
+	urgentCatchUp = 25 * time.Millisecond
+	usualCatchUp  = 300 * time.Millisecond
+	// lastCatchUp applies to a primary that is being deleted: a long pause beats lost writes.
+	lastCatchUp = 2 * time.Second
+)
+
+// markCaughtUp compares each replica's offset with its primary's. Under writes a replica that was read at
+// the same moment is always a little behind, so with askAgain it gets time to reach that sample.
+func markCaughtUp(ctx context.Context, members []*Member, askAgain bool) {
+	primaries := Primaries(members)
+	var behind []*Member
+	for _, member := range members {
+		if member.Server == nil || !member.Server.LinkUp || primaries[member.Server.Upstream] == nil {
+			continue
+		}
+		member.Server.CaughtUp = member.Server.Offset >= primaries[member.Server.Upstream].Server.Offset
+		if !member.Server.CaughtUp && askAgain {
+			behind = append(behind, member)
+		}
+	}
+	urgent := slices.ContainsFunc(members, func(member *Member) bool { return member.Server == nil && !member.LastSlots.Empty() })
+	each(behind, func(member *Member) {
+		primary, patience := primaries[member.Server.Upstream], usualCatchUp
+		if urgent {
+			patience = urgentCatchUp
+		} else if primary.Pod.Terminating {
+			patience = lastCatchUp
+		}
+		member.Server.CaughtUp = reaches(ctx, member, primary.Server.Offset, patience)
+	})
+}
+
+func reaches(ctx context.Context, replica *Member, offset int64, patience time.Duration) bool {
+	deadline := time.Now().Add(patience)
+	for pause := 2 * time.Millisecond; ; pause *= 2 {
+		info, err := replica.Client.Replication(ctx)
+		if err != nil || !info.LinkUp || info.Upstream != replica.Server.Upstream {
+			return false
+		}
+		if info.Offset >= offset || time.Now().After(deadline) {
+			return info.Offset >= offset
+		}
+		time.Sleep(min(pause, time.Until(deadline)))
+	}
+}
+
+// Primaries returns the primaries that answered, by address.
+func Primaries(members []*Member) map[netip.Addr]*Member {
+	primaries := map[netip.Addr]*Member{}
+	for _, member := range members {
+		if member.Info != nil && member.Info.Primary {
+			primaries[member.Pod.IP] = member
+		}
+	}
+	return primaries
+}
