@@ -37,32 +37,25 @@ func Run(options Options) (Report, error) {
 	return compare(readRevision(schemas, options.Old, options.Stdin), readRevision(schemas, options.Paths, options.Stdin)), nil
 }
 
-// commit is the step from one revision to the next.
-type commit struct{ before, after *validation.Snapshot }
-
 func compare(previous, current *revision) Report {
 	change := commit{before: previous.world(), after: current.world()}
 	findings := slices.Clone(current.problems)
-	// Several folders, one for each environment, may define one object. Their copies are paired in order.
-	stored, written := byIdentity(previous), map[identity][]*manifest{}
+	predecessors, unpaired := pair(previous, current)
+	written := map[identity]*manifest{}
 	for _, m := range current.manifests {
-		var old *manifest
-		earlier := written[m.identity]
-		if copies := stored[m.identity]; len(copies) > 0 {
-			old = copies[min(len(earlier), len(copies)-1)]
+		findings = append(findings, change.write(predecessors[m], m)...)
+		if earlier := written[m.identity]; earlier != nil {
+			findings = append(findings, redefinition(earlier, m)...)
 		}
-		findings = append(findings, change.write(old, m)...)
-		if len(earlier) > 0 {
-			findings = append(findings, redefinition(earlier[len(earlier)-1], m)...)
-		}
-		written[m.identity] = append(earlier, m)
+		written[m.identity] = m
 	}
 
 	findings = append(findings, previousProblems(previous)...)
 	// An object that is missing from a revision with unreadable parts may be in one of them.
 	if !slices.ContainsFunc(current.problems, func(f Finding) bool { return f.Severity == Unreadable }) {
-		for _, old := range previous.manifests {
-			if old.typed != nil && written[old.identity] == nil {
+		for _, old := range unpaired {
+			// While a copy of a menu item remains, it is still on the menu for all of the input.
+			if old.kind == v1alpha1.KindCluster || written[old.identity] == nil {
 				findings = append(findings, change.remove(old)...)
 			}
 		}
@@ -71,50 +64,6 @@ func compare(previous, current *revision) Report {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	return Report{Findings: findings, Checked: len(current.manifests), Skipped: current.skipped}
-}
-
-// byIdentity leaves out what no API server could have stored.
-func byIdentity(r *revision) map[identity][]*manifest {
-	index := map[identity][]*manifest{}
-	for _, m := range r.manifests {
-		if m.typed != nil {
-			index[m.identity] = append(index[m.identity], m)
-		}
-	}
-	return index
-}
-
-// write judges a create, or an update from old. Like the API server, it runs no rule after a schema fault.
-func (c commit) write(old, m *manifest) []Finding {
-	findings := m.unknownFields()
-	faults := m.schemaFaults(old)
-	for _, fault := range faults {
-		findings = append(findings, m.finding(Error, ruleSchema, fault.Field, fault.ErrorBody()))
-	}
-	if len(faults) > 0 {
-		return findings
-	}
-	request := validation.Request{New: m.typed}
-	if old != nil {
-		request.Old = old.typed
-	}
-	verdict := validation.Validate(c.after, request)
-	if oldCluster, ok := request.Old.(*v1alpha1.ValkeyCluster); ok && len(verdict.Faults()) == 0 {
-		// A cluster also changes through its menu, which a single request does not see.
-		verdict = slices.DeleteFunc(verdict, func(f validation.Finding) bool { return f.Rule == validation.RuleImpact })
-		verdict = append(verdict, validation.Impact(c.before, c.after, oldCluster, m.typed.(*v1alpha1.ValkeyCluster))...)
-	}
-	return append(findings, m.findings(verdict)...)
-}
-
-// remove judges the deletion of an object that the new revision lacks, as a tool that prunes would do it.
-func (c commit) remove(old *manifest) []Finding {
-	findings := old.findings(validation.ValidateDelete(c.after, old.typed))
-	if old.kind == v1alpha1.KindCluster && len(findings) == 0 {
-		findings = append(findings, old.finding(Notice, string(validation.RuleImpact), "metadata.name",
-			"is not in the new revision: pruning deletes the cluster and its data"))
-	}
-	return findings
 }
 
 func (m *manifest) findings(verdict validation.Findings) []Finding {

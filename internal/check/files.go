@@ -30,13 +30,14 @@ var (
 type file struct {
 	name string
 	// named is true if the user gave this very file, and false if it was found in a folder.
-	named bool
+	named  bool
+	origin origin
 }
 
 // addPath reads a file, a folder or standard input.
-func (r *revision) addPath(path string, stdin io.Reader) {
+func (r *revision) addPath(argument int, path string, stdin io.Reader) {
 	if path == stdinPath {
-		r.addStream(file{name: stdinName, named: true}, stdin)
+		r.addStream(file{name: stdinName, named: true, origin: origin{argument, stdinPath}}, stdin)
 		return
 	}
 	info, err := os.Stat(path)
@@ -44,14 +45,14 @@ func (r *revision) addPath(path string, stdin io.Reader) {
 	case err != nil:
 		r.cannotRead(path, err)
 	case info.IsDir():
-		r.addFolder(path, false)
+		r.addFolder(path, origin{argument: argument}, false)
 	default:
-		r.addFile(file{name: path, named: true})
+		r.addFile(file{name: path, named: true, origin: origin{argument, filepath.Base(path)}})
 	}
 }
 
 // addFolder follows links to files but not to folders, as kubectl does.
-func (r *revision) addFolder(folder string, inTemplates bool) {
+func (r *revision) addFolder(folder string, parent origin, inTemplates bool) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		r.cannotRead(folder, err)
@@ -59,17 +60,18 @@ func (r *revision) addFolder(folder string, inTemplates bool) {
 	isChart := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "Chart.yaml" })
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
+		from := origin{parent.argument, filepath.Join(parent.path, entry.Name())}
 		switch {
 		case entry.Name() == ".git":
 		case entry.IsDir():
-			r.addFolder(path, inTemplates || isChart && entry.Name() == "templates")
+			r.addFolder(path, from, inTemplates || isChart && entry.Name() == "templates")
 		case !slices.Contains(manifestExtensions, filepath.Ext(path)):
 		case inTemplates:
 			r.skipped++
 		default:
 			// Opening a pipe would wait for a writer. An error from Stat comes up again on opening.
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
-				r.addFile(file{name: path})
+				r.addFile(file{name: path, origin: from})
 			}
 		}
 	}

@@ -33,8 +33,8 @@ type revision struct {
 
 func readRevision(schemas crd.Schemas, paths []string, stdin io.Reader) *revision {
 	r := &revision{schemas: schemas, seen: map[string]bool{}}
-	for _, path := range paths {
-		r.addPath(path, stdin)
+	for argument, path := range paths {
+		r.addPath(argument, path, stdin)
 	}
 	return r
 }
@@ -49,7 +49,7 @@ func (r *revision) addText(source file, text []byte) {
 		}
 		switch {
 		case trouble == nil, trouble.rule == ruleDuplicateKey && !mentionsAPI(doc.text):
-			r.addValue(place{file: source.name, document: doc}, value)
+			r.addValue(place{file: source.name, origin: source.origin, document: doc}, value)
 		case concernsUs, trouble.rule == ruleAliases:
 			r.problems = append(r.problems, describe(source, doc, trouble))
 		default:
@@ -163,6 +163,7 @@ func (r *revision) world() *validation.Snapshot {
 // place is where an object is written.
 type place struct {
 	file     string
+	origin   origin
 	document *document
 	// prefix is the object's path in its document: empty, or such as ".items[2]".
 	prefix string

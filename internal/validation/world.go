@@ -43,6 +43,7 @@ type Snapshot struct {
 	configs       map[string]*v1alpha1.ValkeyConfig
 	roles         map[string]*v1alpha1.ValkeyRole
 	namespaces    map[string]Namespace
+	clusters      map[types.NamespacedName]*v1alpha1.ValkeyCluster
 	configsUsing  map[menu.Reference][]*v1alpha1.ValkeyConfig
 	clustersUsing map[menu.Reference][]*v1alpha1.ValkeyCluster
 }
@@ -55,10 +56,10 @@ func NewSnapshot(objects ...runtime.Object) *Snapshot {
 		configs:       map[string]*v1alpha1.ValkeyConfig{},
 		roles:         map[string]*v1alpha1.ValkeyRole{},
 		namespaces:    map[string]Namespace{},
+		clusters:      map[types.NamespacedName]*v1alpha1.ValkeyCluster{},
 		configsUsing:  map[menu.Reference][]*v1alpha1.ValkeyConfig{},
 		clustersUsing: map[menu.Reference][]*v1alpha1.ValkeyCluster{},
 	}
-	clusters := map[types.NamespacedName]*v1alpha1.ValkeyCluster{}
 	for _, object := range objects {
 		switch object := object.(type) {
 		case *v1alpha1.ValkeyImage:
@@ -68,7 +69,7 @@ func NewSnapshot(objects ...runtime.Object) *Snapshot {
 		case *v1alpha1.ValkeyRole:
 			s.roles[object.Name] = object
 		case *v1alpha1.ValkeyCluster:
-			clusters[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}] = object
+			s.clusters[types.NamespacedName{Namespace: object.Namespace, Name: object.Name}] = object
 		case *corev1.Namespace:
 			s.namespaces[object.Name] = Namespace{Labels: object.Labels, Terminating: object.DeletionTimestamp != nil}
 		}
@@ -78,12 +79,17 @@ func NewSnapshot(objects ...runtime.Object) *Snapshot {
 			s.configsUsing[item] = append(s.configsUsing[item], config)
 		}
 	}
-	for _, cluster := range clusters {
+	for _, cluster := range s.clusters {
 		for _, item := range menu.References(cluster) {
 			s.clustersUsing[item] = append(s.clustersUsing[item], cluster)
 		}
 	}
 	return s
+}
+
+// HasCluster reports whether the snapshot holds a cluster.
+func (s *Snapshot) HasCluster(namespace, name string) bool {
+	return s.clusters[types.NamespacedName{Namespace: namespace, Name: name}] != nil
 }
 
 // Image implements World.
