@@ -111,6 +111,14 @@ func TestMistakesAreExplained(t *testing.T) {
 	}
 }
 
+func TestNoPasswordIsPrinted(t *testing.T) {
+	for _, value := range []string{" [hunter2]", " hunter2", " [{hunter2}]", " {hunter2}", " [[{hunter2: x}]]", "hunter2", " [*hunter2]", " [!!int hunter2]"} {
+		report := runText(t, soundCluster+"  acl: [{username: app, permissions: [{roleRef: r, keys: []}], passwordHashes:"+value+"}]\n")
+		assert.NotEqual(t, ExitClean, report.ExitCode(false), value)
+		assert.NotContains(t, fmt.Sprint(report.Findings), "hunter2")
+	}
+}
+
 func TestTheInputIsTheMenu(t *testing.T) {
 	restricted := soundMenu + "  policy: {namespaceSelector: {matchLabels: {tier: gold}}}\n"
 	namespace := "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {tier: %s}}}"

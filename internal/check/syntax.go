@@ -42,6 +42,8 @@ func (d *document) syntaxProblem(err error) *problem {
 		message += "; save the file as UTF-8, or as UTF-16 with a byte order mark"
 	case strings.Contains(message, "map key"):
 		message = "a key must be a string; put a value that starts with { in quotes" // the parser's words quote the value
+	case strings.HasPrefix(message, "cannot decode"):
+		message = "a value does not fit its tag; put a value that starts with ! in quotes" // here too
 	case bytes.HasPrefix(text[indent:], []byte("\t")):
 		offset += indent
 		message = "a tab may not indent a line; use spaces"

@@ -32,7 +32,23 @@ func (s *Schema) Normalize(object *unstructured.Unstructured) (unknown []string,
 	if err := objectmeta.SetObjectMeta(object.Object, metadata); err != nil {
 		return nil, metadataTypeFaults(object, err)
 	}
-	return unknown, nil
+	return withoutPasswords(unknown), nil
+}
+
+// withoutPasswords hides the keys that YAML makes of a password written in place of its hash, as in `[{secret}]`
+// or `{passwordHashes:secret}`. The schema refuses the former for its type.
+func withoutPasswords(unknown []string) []string {
+	const hashes = "].passwordHashes"
+	var safe []string
+	for _, path := range unknown {
+		switch binding, rest, _ := strings.Cut(path, hashes); {
+		case rest == "":
+			safe = append(safe, path)
+		case rest[0] != '.' && rest[0] != '[':
+			safe = append(safe, binding+hashes+"*")
+		}
+	}
+	return safe
 }
 
 // metadataTypeFaults names the unquoted number or boolean that is nearly always behind a decoding error.

@@ -117,6 +117,16 @@ func TestLogsAreJSONAndHoldNoPassword(t *testing.T) {
 	}
 }
 
+func TestSchemaPhaseQuotesNoPassword(t *testing.T) {
+	cluster := store(t, newCluster(t, "unquoted", ""))
+	for _, hashes := range []string{`"hunter2"`, `[{"hunter2": null}]`, `{"hunter2": "x"}`, `[["hunter2"]]`, `[` + strings.Repeat(`"hunter2",`, 20) + `"x"]`} {
+		status := rig.Status(stand.Client.Patch(t.Context(), cluster, mergePatch(
+			`{"spec":{"acl":[{"username":"app","permissions":[{"roleRef":"r","keys":[]}],"passwordHashes":`+hashes+`}]}}`)))
+		assert.Contains(t, status.Message, `"schema.valkey.gomomento.com" denied`, hashes)
+		assert.NotContains(t, fmt.Sprint(status.Message, status.Details), "hunter2")
+	}
+}
+
 func TestMetricsNeedAuthorization(t *testing.T) {
 	store(t, parse(t, `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding", "metadata": {"name": "scraper"},
 		"roleRef": {"kind": "ClusterRole", "name": "valkey-metrics-reader"},
