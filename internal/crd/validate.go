@@ -26,7 +26,7 @@ const quoteCure = "; put the value in quotes"
 // Validate returns what the API server's own validation would refuse in a normalized object, ordered by
 // field. Old is nil on create. As in the server, a schema fault that an update leaves unchanged is let through.
 func (s *Schema) Validate(object, old *unstructured.Unstructured) field.ErrorList {
-	faults := apivalidation.ValidateObjectMetaAccessor(object, s.Namespaced, apivalidation.NameIsDNSSubdomain, metadataPath)
+	faults := apivalidation.ValidateObjectMetaAccessor(withGeneratedName(object), s.Namespaced, apivalidation.NameIsDNSSubdomain, metadataPath)
 	content := withoutStatus(object)
 	bounded := &boundedValidator{schema: s.openAPI, unchanged: unchangedFields(object, old)}
 	schemaFaults := schemavalidation.ValidateCustomResource(nil, content, bounded)
@@ -48,6 +48,18 @@ func (s *Schema) Validate(object, old *unstructured.Unstructured) field.ErrorLis
 		fault.Detail += typeCure(fault)
 	}
 	return faults
+}
+
+// withGeneratedName stands in for the API server, which fills in the name before it validates.
+func withGeneratedName(object *unstructured.Unstructured) *unstructured.Unstructured {
+	const suffix, maxPrefix = "xxxxx", 58
+	prefix := object.GetGenerateName()
+	if prefix == "" || object.GetName() != "" {
+		return object
+	}
+	named := object.DeepCopy()
+	named.SetName(prefix[:min(len(prefix), maxPrefix)] + suffix)
+	return named
 }
 
 // unchangedFields returns the paths of the spec's fields that an update leaves as they are.
