@@ -10,9 +10,15 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/engine"
 )
 
-const oldestMajor = 9
+const (
+	oldestMajor     = 9
+	cannotMoveSlots = "Valkey 9.0.0 cannot move slots once the default user is shut; use a later release"
+)
 
-var versionPath = specPath.Child("version")
+var (
+	versionPath  = specPath.Child("version")
+	firstRelease = engine.Version{Major: oldestMajor}
+)
 
 // checkImage parses the reference with the kubelet's own library.
 func checkImage(r *report, image *v1alpha1.ValkeyImageSpec) {
@@ -32,13 +38,22 @@ func checkImage(r *report, image *v1alpha1.ValkeyImageSpec) {
 		r.warn(RuleImageVersion, versionPath, "is not a version such as 9.0.3, so settings and roles are not checked against it")
 	case version.Major < oldestMajor:
 		r.fault(RuleImageVersion, versionPath, "must be 9 or later: older servers cannot move slots atomically", image.Version)
-	case version == engine.Version{Major: oldestMajor} && strings.Contains(image.Version, "9.0.0"):
-		r.warn(RuleSlotMigration, versionPath, "Valkey 9.0.0 cannot move slots once the default user is shut; use a later release")
+	case isFirstRelease(image.Version):
+		r.warn(RuleSlotMigration, versionPath, cannotMoveSlots)
+	case version == firstRelease && isFirstRelease(image.Tag):
+		r.warn(RuleSlotMigration, specPath.Child("tag"), cannotMoveSlots)
 	}
 
 	for i, name := range image.PullSecrets {
 		checkReference(r, specPath.Child("pullSecrets").Index(i), name)
 	}
+}
+
+// isFirstRelease is true if a version or tag spells out 9.0.0. "9" and "9.0" parse alike, but may be any patch.
+func isFirstRelease(text string) bool {
+	text, _, _ = strings.Cut(text, "@")
+	version, _ := engine.ParseVersion(text)
+	return version == firstRelease && strings.Contains(text, firstRelease.String())
 }
 
 // ReleaseOf reads an image's declared version. Text that does not tell the release, such as "9", gives

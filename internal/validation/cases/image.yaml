@@ -69,6 +69,19 @@
 - name: version 9.0 may be any patch
   create: {image: THIS, spec: {version: "9.0"}}
 
+- name: version 9.0 with the tag 9.0.0
+  create: {image: THIS, spec: {tag: 9.0.0-alpine, version: "9.0"}}
+  want:
+    - 'warning slot-migration spec.tag: Valkey 9.0.0 cannot move slots once the default user is shut; use a later release'
+
+- name: version 9 with the tag 9.0.0 and a digest
+  create: {image: THIS, spec: {tag: "9.0.0@sha256:REPEAT(a,64)", version: "9"}}
+  want:
+    - 'warning slot-migration spec.tag: Valkey 9.0.0 cannot move slots once the default user is shut; use a later release'
+
+- name: tag 9.0 may be any patch
+  create: {image: THIS, spec: {tag: "9.0", version: "9.0"}}
+
 - name: version newer than the catalogue
   create: {image: THIS, spec: {version: 10.0.0}}
 
