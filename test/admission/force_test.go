@@ -1,6 +1,7 @@
 package admission_test
 
 import (
+	"fmt"
 	"net/http"
 	"os/exec"
 	"slices"
@@ -117,6 +118,7 @@ var refusedEdits = []refusedEdit{
 	{"wrong type", "shards: 3", "shards: three", "spec.shards"},
 	{"rule", endOfSpec, endOfSpec + "  tls: {secretRef: tls}\n", "spec.tls"},
 	{"own label", "  name:", "  labels: {version: 1.0+abc}\n  name:", "metadata.labels"},
+	{"own finalizer", "  name:", "  finalizers: [not a name]\n  name:", "metadata.finalizers"},
 }
 
 var subtlerEdits = []refusedEdit{
@@ -168,8 +170,37 @@ func TestKubectlForceDeletesNothing(t *testing.T) {
 	}
 }
 
-// The API server refuses these before it calls any webhook, in a way that makes force try to delete. The manual says
-// so, and that deletionProtection is the guard.
+func TestForceDeletesNoMenuItem(t *testing.T) {
+	cacheDir := t.TempDir()
+	documents := strings.Split(fmt.Sprintf(wholeCommit, "forced-menu"), "---\n")
+	ownLabel := refusedEdit{"own label", "metadata: {", "metadata: {labels: {version: 1.0+abc}, ", "metadata.labels"}
+	for i, edit := range []refusedEdit{
+		{"image", "version: 9.0.3", "version: 9.0", "spec.version"},
+		{"config", "maxShards: 3", "maxShards: three", "spec.policy.maxShards"},
+		{"role", "access: allow", "access: always", "spec.categories[0].access"},
+	} {
+		t.Run(edit.name, func(t *testing.T) {
+			text := documents[i]
+			output, err := kubectl(t, cacheDir, text, "apply", "-f", "-")
+			require.NoError(t, err, output)
+			live := fetch(t, parse(t, "%s", text)[0])
+			removeAfterwards(t, live)
+
+			output, err = kubectl(t, cacheDir, edit.on(text), "apply", "--force", "-f", "-")
+			require.Error(t, err, output)
+			assert.Contains(t, output, edit.mentions)
+			requireUntouched(t, live)
+			for _, edit := range []refusedEdit{edit, ownLabel} {
+				_, err = flux().ApplyAll(t.Context(), parse(t, "%s", edit.on(text)), forced())
+				require.ErrorContains(t, err, edit.mentions)
+				requireUntouched(t, live)
+			}
+		})
+	}
+}
+
+// The API server refuses these where no webhook can answer first, in a way that makes force try to delete. The manual
+// says so, and that deletionProtection is the guard.
 func TestDeletionProtectionStopsForceWhereNoWebhookIsAsked(t *testing.T) {
 	cacheDir, text := t.TempDir(), clusterYAML("unknown-field")+"  deletionProtection: true\n"
 	output, err := kubectl(t, cacheDir, text, "apply", "-f", "-")
@@ -180,8 +211,15 @@ func TestDeletionProtectionStopsForceWhereNoWebhookIsAsked(t *testing.T) {
 	output, err = kubectl(t, cacheDir, text+"  replicas: 2\n", "apply", "--force", "-f", "-")
 	require.Error(t, err, output)
 	assert.Contains(t, output, "may not be deleted")
-	_, err = flux().ApplyAll(t.Context(), parse(t, "%s", text+"  paused: it is immutable\n"), forced())
-	assert.ErrorContains(t, err, "may not be deleted")
+	for _, faulty := range []string{
+		text + "  paused: it is immutable\n",
+		strings.Replace(text, "  name:", "  resourceVersion: '1'\n  name:", 1),
+		strings.Replace(text, "  name:", "  uid: 00000000-0000-0000-0000-000000000000\n  name:", 1),
+		strings.Replace(text, "  name:", "  ownerReferences: [{uid: a}]\n  name:", 1),
+	} {
+		_, err = flux().ApplyAll(t.Context(), parse(t, "%s", faulty), forced())
+		assert.ErrorContains(t, err, "may not be deleted", faulty)
+	}
 	requireUntouched(t, live)
 }
 

@@ -63,7 +63,7 @@ webhooks:
         resources: [valkeyimages, valkeyconfigs, valkeyroles]
 ---
 # Never patches. The schema's own refusal is a 422, which `kubectl apply --force` and Flux answer by
-# deleting the cluster. This phase runs before the schema, and refuses the same faults with a 403.
+# deleting the object. This phase runs before the schema, and refuses the same faults with a 403.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -77,12 +77,13 @@ webhooks:
       - apiGroups: [valkey.gomomento.com]
         apiVersions: [v1alpha1]
         operations: [UPDATE]
-        resources: [valkeyclusters]
+        resources: [valkeyimages, valkeyconfigs, valkeyroles, valkeyclusters]
     matchConditions:
       {{- include "valkey.notTheOperator" . | nindent 6 }}
       - name: update-changes-the-spec
         expression: object.?spec != oldObject.?spec
-  # A malformed label or annotation is a 422 too. An update that keeps the spec may not depend on the webhook.
+  # A malformed label, annotation or finalizer is a 422 too. An update that keeps the spec may not depend on the
+  # webhook, and one that only takes a finalizer off does not even wait for it.
   - name: metadata.valkey.gomomento.com
     failurePolicy: Ignore
     timeoutSeconds: 2
@@ -91,10 +92,11 @@ webhooks:
       - apiGroups: [valkey.gomomento.com]
         apiVersions: [v1alpha1]
         operations: [UPDATE]
-        resources: [valkeyclusters]
+        resources: [valkeyimages, valkeyconfigs, valkeyroles, valkeyclusters]
     matchConditions:
       {{- include "valkey.notTheOperator" . | nindent 6 }}
       - name: update-changes-only-metadata
         expression: >-
           object.?spec == oldObject.?spec &&
-          (object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)
+          (object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations ||
+          object.metadata.?finalizers.orValue([]).exists(name, !(name in oldObject.metadata.?finalizers.orValue([]))))
