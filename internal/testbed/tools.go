@@ -33,7 +33,7 @@ func FindTool(name string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("%s is neither in .tools/bin nor on PATH: run make tools", name)
+	return "", fmt.Errorf("%s is neither in .tools/bin nor on PATH: run make test", name)
 }
 
 // Tool is FindTool that fails the test.
@@ -52,7 +52,7 @@ func FindAssets() (string, error) {
 	}
 	for _, name := range []string{"etcd", "kube-apiserver"} {
 		if !exists(filepath.Join(dir, name)) {
-			return "", fmt.Errorf("%s is not in %s: run make tools", name, dir)
+			return "", fmt.Errorf("%s is not in %s: run make test", name, dir)
 		}
 	}
 	return dir, nil
@@ -73,7 +73,7 @@ var ValkeyVersions = []string{"9.0.3", "9.1.0"}
 func ValkeyBinary(t testing.TB, version string) string {
 	t.Helper()
 	path := filepath.Join(Root(), ".tools", "valkey-"+version, "bin", "valkey-server")
-	require.Truef(t, exists(path), "Valkey %s is not in .tools: run make tools", version)
+	require.Truef(t, exists(path), "Valkey %s is not in .tools: run make test", version)
 	return path
 }
 
