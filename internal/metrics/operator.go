@@ -32,6 +32,7 @@ type record struct {
 	actions           map[string]int64
 	failovers         map[string]int64
 	dataLosses        int64
+	lastDataLoss      time.Time
 	conditions        map[string]bool
 	certificateExpiry time.Time
 	servers           []Server
@@ -57,6 +58,11 @@ func (o *Operator) Failover(cluster types.NamespacedName, mode string) {
 // DataLoss counts one shard that came back empty.
 func (o *Operator) DataLoss(cluster types.NamespacedName) {
 	o.update(cluster, func(r *record) { r.dataLosses++ })
+}
+
+// LastDataLoss records when a shard last came back empty. Unlike the count, it needs no earlier scrape to be seen.
+func (o *Operator) LastDataLoss(cluster types.NamespacedName, at time.Time) {
+	o.update(cluster, func(r *record) { r.lastDataLoss = at })
 }
 
 // Conditions records the cluster's conditions. One that is absent counts as false.

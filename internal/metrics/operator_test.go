@@ -57,10 +57,12 @@ func TestClusterSeriesStartAtZeroAndCount(t *testing.T) {
 	operator.Action(cache, "meet")
 	operator.Failover(cache, FailoverForce)
 	operator.DataLoss(cache)
+	operator.LastDataLoss(cache, time.Unix(1800000000, 0))
 	operator.CertificateExpiry(cache, time.Unix(1900000000, 0))
 	want["actions_total[meet shop cache]"] = 2
 	want["failovers_total[force shop cache]"] = 1
 	want["data_loss_events_total[shop cache]"] = 1
+	want["last_data_loss_timestamp_seconds[shop cache]"] = 1800000000
 	want["certificate_expiry_timestamp_seconds[shop cache]"] = 1900000000
 	require.Equal(t, want, scrape(t, registry, "valkey_operator_"))
 }

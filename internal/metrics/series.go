@@ -40,6 +40,7 @@ var (
 	actions    = clusterSeries(counter, "valkey_operator_actions_total", "Actions that the operator has taken.", "action")
 	failovers  = clusterSeries(counter, "valkey_operator_failovers_total", "Failovers that the operator has started.", "mode")
 	dataLosses = clusterSeries(counter, "valkey_operator_data_loss_events_total", "Times that a shard came back empty.")
+	lastLoss   = clusterSeries(gauge, "valkey_operator_last_data_loss_timestamp_seconds", "When a shard last came back empty.")
 	condition  = clusterSeries(gauge, "valkey_operator_cluster_condition", "1 while the condition is true, else 0.", "condition")
 	expiry     = clusterSeries(gauge, "valkey_operator_certificate_expiry_timestamp_seconds", "When the cluster's certificate expires.")
 
@@ -58,7 +59,7 @@ var (
 // Describe implements prometheus.Collector.
 func (o *Operator) Describe(out chan<- *prometheus.Desc) {
 	for _, s := range []series{
-		actions, failovers, dataLosses, condition, expiry,
+		actions, failovers, dataLosses, lastLoss, condition, expiry,
 		up, memoryUsed, memoryMax, keys, clients, hits, misses, evictions, commands, lag,
 	} {
 		out <- s.desc
@@ -97,6 +98,9 @@ func (r *record) samples(cluster types.NamespacedName) []prometheus.Metric {
 		add(failovers, count, mode)
 	}
 	add(dataLosses, r.dataLosses)
+	if !r.lastDataLoss.IsZero() {
+		add(lastLoss, r.lastDataLoss.Unix())
+	}
 	for name, isTrue := range r.conditions {
 		add(condition, oneIf(isTrue), name)
 	}

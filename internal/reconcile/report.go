@@ -43,6 +43,9 @@ func (p *pass) report(ctx context.Context) (time.Duration, error) {
 	}
 	p.announceTransitions(ctx, before, justFormed)
 	p.Metrics.Conditions(p.key, p.cluster.Status.Conditions)
+	if loss := p.cluster.Status.LastDataLoss; loss != nil {
+		p.Metrics.LastDataLoss(p.key, loss.Time.Time)
+	}
 	p.Metrics.Servers(p.key, serverMetrics(p.members))
 	return p.nextPass(outcome), nil
 }

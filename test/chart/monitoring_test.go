@@ -27,6 +27,7 @@ func exported(t *testing.T) map[string][]string {
 	operator, cluster := metrics.NewOperator(registry), types.NamespacedName{Namespace: "shop", Name: "cache"}
 	operator.Action(cluster, "meet")
 	operator.Conditions(cluster, nil)
+	operator.LastDataLoss(cluster, time.Now())
 	operator.CertificateExpiry(cluster, time.Now())
 	operator.Servers(cluster, []metrics.Server{{Node: "a", Role: "primary", Up: true}, {Node: "b", Role: "replica", Up: true}})
 

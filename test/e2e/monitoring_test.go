@@ -93,6 +93,17 @@ func TestMetrics(t *testing.T) {
 		require.NotContains(t, strings.Join(lines, "\n"), primary.Name)
 	})
 
+	f.Step("a data loss is dated as in status", func(t *testing.T, f *harness.Fixture) {
+		pods := f.Pods()
+		for _, pod := range pods {
+			f.Kill(pod)
+		}
+		f.WaitConverged(f.Gone(pods...))
+		loss := f.Cluster().Status.LastDataLoss
+		require.NotNil(t, loss)
+		f.Eventually("the figure", sum(float64(loss.Time.Unix()), "valkey_operator_last_data_loss_timestamp_seconds{"))
+	})
+
 	f.Step("the series go with the cluster", func(_ *testing.T, f *harness.Fixture) {
 		f.DeleteObject(f.Cluster())
 		f.Eventually("no series", func() error {

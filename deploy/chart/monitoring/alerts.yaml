@@ -13,8 +13,9 @@ groups:
         annotations:
           summary: Some slots of {{ $labels.namespace }}/{{ $labels.valkey_cluster }} are not served, or the operator cannot tell.
           description: kubectl -n {{ $labels.namespace }} describe valkeycluster {{ $labels.valkey_cluster }} names the cause.
+      # The counter would miss a loss that a new operator process counted before its first scrape.
       - alert: ValkeyDataLost
-        expr: sum by (namespace, valkey_cluster) (increase(valkey_operator_data_loss_events_total[30m])) > 0
+        expr: time() - max by (namespace, valkey_cluster) (max_over_time(valkey_operator_last_data_loss_timestamp_seconds[30m])) < 1800
         labels:
           severity: critical
         annotations:
