@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -83,8 +82,7 @@ func (p *planning) shortfall(sh *shard) int {
 func (p *planning) donors() (donors []donor, remaining int) {
 	var draining *shard
 	for _, sh := range p.shards {
-		smaller := draining == nil || cmp.Or(sh.slotCount-draining.slotCount, cmp.Compare(sh.keys(), draining.keys())) <= 0
-		if sh.doomed && sh.slotCount > 0 && smaller {
+		if sh.doomed && sh.slotCount > 0 && (draining == nil || sh.rank > draining.rank) {
 			draining = sh
 		}
 	}

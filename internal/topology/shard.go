@@ -16,6 +16,8 @@ type shard struct {
 	leader *node
 	// slotCount counts the slots of all its members.
 	slotCount int
+	// rank is its place by size, the largest first.
+	rank int
 	// doomed is true if a scale-in removes the shard.
 	doomed bool
 	// quota is its even share of slots.
@@ -75,11 +77,18 @@ func (sh *shard) head() *node {
 // shareOut dooms the smallest shards beyond the wanted number, and gives the rest their quotas. A shard
 // that drains only gets smaller, so the choice holds from pass to pass without being recorded.
 func shareOut(shards []*shard, wanted int) {
+	var keys int64
+	for _, sh := range shards {
+		keys += sh.keys()
+	}
+	// Among shards of about one size the last goes, so that the indexes keep no gaps.
+	heavy := func(sh *shard) bool { return 2*sh.keys()*int64(len(shards)) >= keys }
 	bySize := slices.Clone(shards)
 	slices.SortFunc(bySize, func(a, b *shard) int {
-		return cmp.Or(b.slotCount-a.slotCount, cmp.Compare(b.keys(), a.keys()), a.index-b.index)
+		return cmp.Or(b.slotCount-a.slotCount, before(heavy(a), heavy(b)), a.index-b.index)
 	})
 	for rank, sh := range bySize {
+		sh.rank = rank
 		switch {
 		case rank >= wanted:
 			sh.doomed = true
