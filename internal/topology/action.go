@@ -100,6 +100,12 @@ type Failover struct {
 	Frees Slots
 }
 
+// Unassign has a server drop its belief in who holds some slots, so that it accepts their owner's next claim.
+type Unassign struct {
+	Member string
+	Slots  Slots
+}
+
 // Forget has each of On forget a server.
 type Forget struct {
 	ID ID
@@ -147,6 +153,9 @@ func (Follow) Kind() string { return "follow" }
 
 // Kind implements Action.
 func (Failover) Kind() string { return "failover" }
+
+// Kind implements Action.
+func (Unassign) Kind() string { return "unassign" }
 
 // Kind implements Action.
 func (Forget) Kind() string { return "forget" }
@@ -200,6 +209,8 @@ func (a Meet) String() string {
 func (a Failover) String() string {
 	return fmt.Sprintf("promote %s in place of %s (%s failover): %s", a.Member, a.Primary, a.Mode, a.Why)
 }
+
+func (a Unassign) String() string { return fmt.Sprintf("unassign slots %s on %s", a.Slots, a.Member) }
 
 func (a Forget) String() string {
 	return fmt.Sprintf("forget %s on %s", a.ID, strings.Join(a.On, ", "))

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 )
 
 const (
@@ -59,13 +61,9 @@ func (p *planning) heir(owner *node) *node {
 
 func (p *planning) promote(heir, owner *node, mode FailoverMode, why string) {
 	view := heir.Server.View
-	// The heir claims all that it thinks its primary had, with a new epoch. Slots that have moved on
-	// would be taken from their owner, who would delete their keys.
 	believed := view.Peers[owner.ID].Slots
-	// If it never heard of any, it cannot stand for election, but it can take over.
-	if believed.Empty() && (mode != FailoverTakeover || !owner.dead()) || slices.ContainsFunc(p.owners, func(other *node) bool {
-		return other != owner && !other.dead() && !other.slots.Intersect(believed).Empty()
-	}) {
+	// If it never heard of any slots, it cannot stand for election, but it can take over.
+	if believed.Empty() && (mode != FailoverTakeover || !owner.dead()) || p.wouldSteal(heir, owner) {
 		return
 	}
 	if mode == FailoverTakeover {
@@ -87,6 +85,32 @@ func (p *planning) promote(heir, owner *node, mode FailoverMode, why string) {
 		}
 	}
 	p.do(Failover{Member: heir.Name, Primary: owner.Name, Mode: mode, Why: why, Frees: frees})
+}
+
+// wouldSteal reports whether the heir would take slots from another owner, who would delete their keys.
+// With a new epoch it claims all that it thinks its primary had, and unassigned slots that it has keys of.
+func (p *planning) wouldSteal(heir, owner *node) bool {
+	view := heir.Server.View
+	primary, assigned := view.Peers[owner.ID], 0
+	for _, peer := range view.Peers {
+		assigned += peer.Slots.Count()
+	}
+	for _, other := range p.owners {
+		if other == owner || other.dead() {
+			continue
+		}
+		if disputed := other.slots.Intersect(primary.Slots); !disputed.Empty() {
+			// Gossip never gives it a claim with an epoch as low as that.
+			if other.answers() && other.self.Epoch <= primary.Epoch && owner.dead() && !p.aboutToWin(owner) {
+				p.do(Unassign{Member: heir.Name, Slots: disputed})
+			}
+			return true
+		}
+		if assigned < SlotCount && other.answers() && view.Trusts(other.ID) && !other.slots.Minus(view.Peers[other.ID].Slots).Empty() {
+			return true
+		}
+	}
+	return false
 }
 
 // awaitElection handles a primary that may be alive. Clients may still reach it, so the decision is the
@@ -119,7 +143,11 @@ func (p *planning) stallOnCopy(n *node) {
 
 // protectOrphans keeps empty servers off the address that a dead primary's replicas still dial.
 func (p *planning) protectOrphans(owner *node) {
-	orphans := filter(owner.shard.nodes, func(n *node) bool { return n.silent() && n.slots.Empty() && n.active() })
+	orphans := filter(owner.shard.nodes, func(n *node) bool {
+		follows := func(view *View) bool { return view.Peers[n.ID].Follows == owner.ID }
+		mayFollow := n.active() || n.Join == v1alpha1.JoinReplica && len(p.views) == 0 || slices.ContainsFunc(p.views, follows)
+		return n.silent() && n.slots.Empty() && !n.leaving() && mayFollow
+	})
 	orphans = append(orphans, filter(owner.followers, (*node).mayHoldData)...)
 	if len(orphans) == 0 || !p.keeps(RulePromoteBeforeStart) {
 		return

@@ -33,9 +33,14 @@ func (w *world) act(action topology.Action) (heir *server) {
 		w.replicate(a)
 	case topology.Failover:
 		return w.startFailover(a)
+	case topology.Unassign:
+		if s := w.command(a.Member); s != nil {
+			s.unassign(a.Slots)
+		}
 	case topology.Forget:
 		for _, name := range a.On {
 			if s := w.command(name); s != nil && !w.interrupted() {
+				w.checkForget(s, a.ID)
 				w.forget(s, a.ID)
 			}
 		}

@@ -131,7 +131,10 @@ func (w *world) excuseImpostor(replica, source *server) {
 	if source == primary || primary.pod == nil {
 		return
 	}
-	unforeseen := primary.pod.exitedAt == 0 || source.pod.decidedAt <= max(primary.pod.exitedAt, primary.endedAt)
+	// A replica that is slow to hear of a successor matters only once that has died too.
+	unforeseen := slices.ContainsFunc([]*server{primary, w.fallen[replica.shard()]}, func(dead *server) bool {
+		return dead != nil && (dead.pod.exitedAt == 0 || source.pod.decidedAt <= max(dead.pod.exitedAt, dead.endedAt))
+	})
 	if unforeseen || replica.troubledAt != 0 && source.pod.decidedAt < replica.troubledAt+recoveryTime {
 		safe := w.heldBy(func(s *server) bool { return s.shard() == replica.shard() && s.upstream != replica.upstream })
 		w.excuse(w.ledger.owed[replica.shard()].minus(safe), "a new pod took their primary's address")

@@ -18,6 +18,7 @@ const (
 	NoUsurping     Invariant = "no failover is forced on a primary that clients reach"
 	BestHeir       Invariant = "a forced failover goes to the best copy"
 	EnoughCopies   Invariant = "no shard is below its replica count by our doing"
+	VotesPossible  Invariant = "no voter forgets a primary whose replica has yet to succeed it"
 	NoCrash        Invariant = "no import ends on a paused server"
 	LossIsReported Invariant = "lost slots are reported as lost"
 	NoRunaway      Invariant = "pods are not made without bound"
@@ -147,13 +148,30 @@ func (w *world) checkForcedFailover(heir *server) {
 	}
 	for _, seen := range w.operator.seen {
 		rival := w.member(seen.Name)
-		if seen.Server == nil || seen.Pod.Terminating || rival == nil || rival.Shard != heir.shard() {
+		if seen.Server == nil || seen.Server.Loading || seen.Pod.Terminating || rival == nil || rival.Shard != heir.shard() {
 			continue
 		}
 		s := rival.pod.server
 		better := heir.keys.minus(s.keys).none() && !w.ledger.owed[rival.Shard].and(s.keys).minus(heir.keys).none()
 		if better && s.self.follows == primary && seen.Server.Offset == s.offset && seen.Server.Upstream == primary.ip && s.dependable() {
 			w.violate(BestHeir, "%s is promoted although %s has more", heir, s)
+		}
+	}
+}
+
+// checkForget guards the election: a voter ignores the replica of a primary that it does not know.
+func (w *world) checkForget(voter *server, id topology.ID) {
+	for _, heir := range w.servers {
+		primary := heir.self.follows
+		if primary == nil || primary.id() != id || primary != w.fallen[heir.shard()] || primary.endedAt >= w.operator.readAt {
+			continue
+		}
+		p := voter.peer(primary)
+		if p == nil || !voter.hasSlots() || !heir.dependable() || w.ledger.in(p.slots).and(w.ledger.owed[heir.shard()]).and(heir.keys).none() {
+			continue
+		}
+		if !slices.ContainsFunc(w.witnesses(heir.shard()), (*server).hasSlots) {
+			w.violate(VotesPossible, "%s forgets %s while %s waits", voter, primary, heir)
 		}
 	}
 }

@@ -95,6 +95,9 @@ func (w *world) end(s *server) {
 	s.endedAt = w.now
 	w.servers = without(w.servers, s)
 	w.operator.endedInPass = append(w.operator.endedInPass, s)
+	if s.pod != nil && s.hasSlots() {
+		w.fallen[s.shard()] = s
+	}
 	if s.pod != nil {
 		s.pod.reportAt = w.now + w.about(kubeletDelay)
 	}

@@ -46,7 +46,9 @@ type world struct {
 
 	kubernetes
 	// servers holds the processes that have not ended, and born counts all that ever ran.
-	servers   []*server
+	servers []*server
+	// fallen holds each shard's primary that ended last.
+	fallen    map[int]*server
 	born      int
 	histories int
 	jobs      []*job
@@ -78,7 +80,7 @@ type timer struct {
 }
 
 func newWorld(dice *rand.Rand, planner topology.Planner) *world {
-	w := &world{dice: dice, now: time.Millisecond}
+	w := &world{dice: dice, fallen: map[int]*server{}, now: time.Millisecond}
 	w.operator = operator{planner: planner, silentSince: map[string]instant{}, answered: map[string]*server{}}
 	return w
 }
