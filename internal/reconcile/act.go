@@ -132,6 +132,8 @@ func (p *pass) instruct(ctx context.Context, action topology.Action) error {
 		return p.command(ctx, a.Source, func(server *valkey.Client) error {
 			return server.Migrate(ctx, a.Slots, p.member(a.Target).ID)
 		})
+	case topology.Unassign:
+		return p.command(ctx, a.Member, func(server *valkey.Client) error { return server.DeleteSlots(ctx, a.Slots) })
 	case topology.CancelMigrations:
 		return p.command(ctx, a.Source, func(server *valkey.Client) error { return server.CancelMigrations(ctx) })
 	case topology.SetNodeTimeout:
