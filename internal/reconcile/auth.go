@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,17 +28,16 @@ func (p *pass) keepPasswords(ctx context.Context) error {
 		return nil
 	}
 	name := resources.AuthSecretName(p.key.Name)
-	secret := &corev1.Secret{}
-	err := p.api.Get(ctx, client.ObjectKey{Namespace: p.key.Namespace, Name: name}, secret)
+	secret, err := p.getSecret(ctx, name)
 	switch {
-	case apierrors.IsNotFound(err) && p.paused():
+	case err != nil:
+		return err
+	case secret == nil && p.paused():
 		return nil
-	case apierrors.IsNotFound(err):
+	case secret == nil:
 		if secret, err = p.createAuthSecret(ctx); err != nil {
 			return err
 		}
-	case err != nil:
-		return fmt.Errorf("reading Secret %q: %w", name, err)
 	}
 	if err := p.requireOwned(secret); err != nil {
 		// One that was left by an earlier cluster of this name, or restored from a backup, must be deletable.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
 )
 
 const (
 	// NodeTimeout is the cluster-node-timeout that every server runs with.
-	NodeTimeout = 5 * time.Second
+	NodeTimeout = engine.NodeTimeout
 	// hastyTimeout stands in for NodeTimeout on an empty primary: one that was alone waits for that
 	// long before it serves.
 	hastyTimeout = 500 * time.Millisecond
