@@ -13,6 +13,16 @@ type title struct {
 	slots  Slots
 }
 
+// yieldingTo returns the title without the slots that rivals claim with a higher epoch.
+func (t title) yieldingTo(rivals []title) title {
+	for _, rival := range rivals {
+		if rival.epoch > t.epoch {
+			t.slots = t.slots.Minus(rival.slots)
+		}
+	}
+	return t
+}
+
 // assignSlots settles who owns each slot. As in Valkey, the highest epoch wins among servers that may be
 // running. A server that answers speaks for itself; for the others, their peers do. The dead, and then
 // the records, only account for what is left.
@@ -32,7 +42,10 @@ func (s *survey) assignSlots() {
 		}
 	}
 	for _, id := range s.foreign {
-		living = append(living, s.hearsay(nil, id)...)
+		// A replica that was away still vouches for a primary that was replaced and forgotten long ago.
+		for _, claim := range s.hearsay(nil, id) {
+			living = append(living, claim.yieldingTo(dead))
+		}
 	}
 
 	s.vacant = AllSlots()
@@ -63,7 +76,7 @@ func (s *survey) revertToSurvivors() {
 		}
 		former.slots, s.vacant = former.slots.Union(s.vacant.Intersect(believed)), s.vacant.Minus(believed)
 		for _, owner := range s.nodes {
-			if owner.slots.Empty() || !owner.dead() || hasCopy(owner) {
+			if owner.slots.Empty() || !owner.dead() || hasCopy(owner) || s.hasSilentReplica(owner) {
 				continue
 			}
 			switch owner.Shard {
@@ -74,6 +87,14 @@ func (s *survey) revertToSurvivors() {
 			}
 		}
 	}
+}
+
+func (s *survey) hasSilentReplica(primary *node) bool {
+	return slices.ContainsFunc(s.nodes, func(n *node) bool { return n.silent() && s.saidToFollow(n, primary) })
+}
+
+func (s *survey) saidToFollow(n, primary *node) bool {
+	return slices.ContainsFunc(s.views, func(view *View) bool { return view.Peers[n.ID].Follows == primary.ID })
 }
 
 // aboutToWin reports whether a primary that does not answer has taken slots over from a server that has

@@ -144,8 +144,7 @@ func (p *planning) stallOnCopy(n *node) {
 // protectOrphans keeps empty servers off the address that a dead primary's replicas still dial.
 func (p *planning) protectOrphans(owner *node) {
 	orphans := filter(owner.shard.nodes, func(n *node) bool {
-		follows := func(view *View) bool { return view.Peers[n.ID].Follows == owner.ID }
-		mayFollow := n.active() || n.Join == v1alpha1.JoinReplica && len(p.views) == 0 || slices.ContainsFunc(p.views, follows)
+		mayFollow := n.active() || n.Join == v1alpha1.JoinReplica && len(p.views) == 0 || p.saidToFollow(n, owner)
 		return n.silent() && n.slots.Empty() && !n.leaving() && mayFollow
 	})
 	orphans = append(orphans, filter(owner.followers, (*node).mayHoldData)...)
