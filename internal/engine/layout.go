@@ -12,6 +12,16 @@ const (
 	NodeTimeout = 5 * time.Second
 )
 
+// What a pod's pre-stop hook goes by, besides slots.
+const (
+	// RetiredName is the name that the operator gives a server once no slots can come to it. Unlike other
+	// settings it shows in nodes.conf, which the hook can read without a password.
+	RetiredName = "retired"
+	// HookPatience is how long the hook holds a server that has neither slots nor that name. It outlasts a
+	// failover that was begun just before the pod was deleted, which Valkey gives up after 5 s.
+	HookPatience = 10 * time.Second
+)
+
 // The system users, and the prefix that no binding may use.
 const (
 	SystemUserPrefix = "_momento_"

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/observe"
@@ -39,6 +40,11 @@ func (p *pass) retire(ctx context.Context, member *observe.Member, retire topolo
 		node.Spec.Lifecycle = v1alpha1.LifecycleLeaving
 		if err := p.client.Patch(ctx, node, lockedMergeFrom(before)); client.IgnoreNotFound(err) != nil {
 			return err
+		}
+	}
+	if member.Client != nil {
+		if err := p.command(ctx, member.Name, func(server *valkey.Client) error { return server.MarkRetired(ctx) }); err != nil {
+			log.FromContext(ctx).Info("the pod's hook will wait out its patience", "node", member.Name, "error", err.Error())
 		}
 	}
 	if err := p.deleteMember(ctx, member, retire.Hurry); err != nil || !retire.Shutdown {

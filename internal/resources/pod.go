@@ -2,7 +2,6 @@ package resources
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,11 +21,6 @@ const (
 	defaultUser         = 999
 	defaultGraceSeconds = 60
 )
-
-// awaitHandover holds a deleted pod while its server is a primary with slots. Kubernetes' own sleep hook
-// cannot be cut short.
-var awaitHandover = fmt.Sprintf(
-	`while grep -q 'myself,master.* connected [0-9]' %s; do sleep 0.1 2>/dev/null || sleep 1; done`, engine.NodesFile)
 
 // Pod returns a node's one pod. It will not be scheduled to the hosts in avoid.
 func Pod(node *v1alpha1.ValkeyNode, cluster v1alpha1.ValkeyClusterSpec, avoid []string) *corev1.Pod {
@@ -117,7 +111,7 @@ func serverContainer(spec *v1alpha1.ValkeyNodeSpec, mounts []corev1.VolumeMount)
 		Resources:     corev1.ResourceRequirements{Requests: amounts, Limits: amounts},
 		VolumeMounts:  mounts,
 		LivenessProbe: livenessProbe(spec.TLSSecret != ""),
-		Lifecycle:     &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: shell(awaitHandover)}},
+		Lifecycle:     &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: shell(awaitHandover(engine.NodesFile, engine.HookPatience))}},
 		// This brings the server's last words to a team that cannot read logs.
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}

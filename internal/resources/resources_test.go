@@ -1,12 +1,7 @@
 package resources
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,7 +11,6 @@ import (
 	"k8s.io/pod-security-admission/policy"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
-	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/menu"
 )
 
@@ -65,34 +59,4 @@ func TestMetadataRemovesOnlyItsOwnKeys(t *testing.T) {
 	ShapeService(service, "cache", &v1alpha1.ServiceMetadata{Annotations: map[string]string{"b": "2"}})
 	assert.Equal(t, map[string]string{"theirs": "x", v1alpha1.LabelInstance: "cache", v1alpha1.LabelName: "valkey"}, service.Labels)
 	assert.Equal(t, map[string]string{"theirs": "y", "b": "2", ownedAnnotations: "b"}, service.Annotations)
-}
-
-func TestTheHookWaitsOnlyForAPrimaryWithSlots(t *testing.T) {
-	const peer = "bbb 10.0.0.2:6379@16379,,tls-port=0,shard-id=1 master - 0 1 2 connected 100-16383\n"
-	myself := func(flags, slots string) string {
-		return "aaa 10.0.0.1:6379@16379,,tls-port=0,shard-id=2 " + flags + " - 0 0 1 connected" + slots + "\n" + peer
-	}
-	file := filepath.Join(t.TempDir(), "nodes.conf")
-	start := func(content string) <-chan error {
-		require.NoError(t, os.WriteFile(file, []byte(content), 0o600))
-		hook := exec.CommandContext(t.Context(), "sh", "-c", strings.ReplaceAll(awaitHandover, engine.NodesFile, file))
-		done := make(chan error, 1)
-		go func() { done <- hook.Run() }()
-		return done
-	}
-	endsWithin := func(done <-chan error, limit time.Duration) bool {
-		select {
-		case err := <-done:
-			return assert.NoError(t, err)
-		case <-time.After(limit):
-			return false
-		}
-	}
-
-	assert.True(t, endsWithin(start(myself("myself,slave", "")), 10*time.Second), "a replica")
-	assert.True(t, endsWithin(start(myself("myself,master", "")), 10*time.Second), "a primary without slots")
-	done := start(myself("myself,master", " 0-99"))
-	require.False(t, endsWithin(done, 300*time.Millisecond), "a primary with slots")
-	require.NoError(t, os.WriteFile(file, []byte(myself("myself,slave", "")), 0o600))
-	assert.True(t, endsWithin(done, 10*time.Second), "after the handover")
 }

@@ -41,7 +41,7 @@ type Start struct{ Member string }
 // Activate marks a member Active.
 type Activate struct{ Member string }
 
-// Retire marks a member Leaving, and deletes its ValkeyNode and its pod.
+// Retire marks a member Leaving, lets its pre-stop hook go, and deletes its ValkeyNode and its pod.
 type Retire struct {
 	Member string
 	Why    string

@@ -7,7 +7,7 @@ func (p *planning) retire(n *node, why string) {
 		return
 	}
 	p.retiring[n] = true
-	hurry := n.Pod.Phase == PodRunning && !n.answers()
+	hurry := (n.Pod.Phase == PodPending || n.Pod.Phase == PodRunning) && !n.answers()
 	podDone := n.Pod.Phase == PodUnmade || n.Pod.Phase == PodGone || n.Pod.Terminating && (n.Pod.Hurried || !hurry)
 	shutdown := n.answers() && n.Pod.HostState != HostReady
 	if !n.leaving() || !n.Deleted || !podDone || shutdown {
@@ -34,6 +34,9 @@ func (p *planning) expendable(n *node) bool {
 	case n.dead() || n.ID == "":
 		return true
 	case n == n.shard.leader && !p.quiet(n.shard), n.migrating() && p.keeps(RuleQuietImports), !n.self.Slots.Empty():
+		return false
+	case n.Pod.Terminating && !n.leaving() && n.linked() && n.shard.leader.Server.Paused:
+		// The pause may be for its promotion, and only its hook keeps it alive through that.
 		return false
 	case !n.mayHoldData():
 		return !p.touched[n.shard] && (n.shard.slotCount == 0 || n.shard.serving() || p.shardLost(n.shard))

@@ -213,7 +213,7 @@ func (p *planning) cancelDoomedJobs() {
 				return false
 			}
 			target := p.byID[job.Peer]
-			// The pre-stop hook does not hold a target that has no slots yet.
+			// The pre-stop hook holds a target that has no slots yet only for a while.
 			if target == nil || target.dead() || !source.Server.View.Trusts(job.Peer) || target.evicted() && target.slots.Empty() {
 				return true
 			}

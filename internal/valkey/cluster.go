@@ -11,6 +11,7 @@ import (
 
 	valkeygo "github.com/valkey-io/valkey-go"
 
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
@@ -102,6 +103,12 @@ func (c *Client) CancelMigrations(ctx context.Context) error {
 // SetNodeTimeout sets cluster-node-timeout.
 func (c *Client) SetNodeTimeout(ctx context.Context, timeout time.Duration) error {
 	_, err := c.do(ctx, "CONFIG", "SET", nodeTimeoutSetting, strconv.FormatInt(timeout.Milliseconds(), 10))
+	return err
+}
+
+// MarkRetired tells the pod's pre-stop hook that no slots will come to the server.
+func (c *Client) MarkRetired(ctx context.Context) error {
+	_, err := c.do(ctx, "CONFIG", "SET", "cluster-announce-human-nodename", engine.RetiredName)
 	return err
 }
 

@@ -66,6 +66,22 @@ func TestKillInMidMigration(t *testing.T) {
 	}
 }
 
+func TestDeletingANewShardsOnlyPodInMidImport(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	f.Start(1, 0)
+	source := f.Pods()
+	f.SlowSnapshots(migrationDelay, source...)
+	f.WithoutLoss(func() {
+		f.Edit(harness.Shards(2))
+		target := waitForMigration(f, "IMPORT")
+		f.DeletePod(target)
+		f.SlowSnapshots(0, source...)
+		f.WaitConverged(f.Gone(target))
+	})
+	assert.Nil(t, f.Cluster().Status.LastDataLoss)
+}
+
 func TestKillInMidRoll(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)

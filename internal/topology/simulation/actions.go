@@ -102,6 +102,9 @@ func (w *world) retire(a topology.Retire) {
 		m.dismissed, m.retired = true, m.pod == nil || !m.pod.terminating()
 		w.excuseLostCopies("their other copies ended while one was being retired")
 	}
+	if s := w.command(a.Member); s != nil && !w.interrupted() {
+		s.markedRetired = true
+	}
 	if w.interrupted() {
 		return
 	}

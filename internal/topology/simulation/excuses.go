@@ -7,7 +7,7 @@ import (
 )
 
 // This file lists the losses that no operator can prevent. Any other breaks an invariant, and in a
-// gentle run so do all but the two limits of the pre-stop hook.
+// gentle run so do all but a grace period that runs out.
 
 func (w *world) excuse(lost writes, why string) {
 	if !w.gentle {
@@ -51,9 +51,6 @@ func (w *world) excuseExit(s *server) {
 	syncing := slices.ContainsFunc(w.servers, func(r *server) bool { return r.source == s && r.link != linkUp })
 	switch p := s.pod; {
 	case p.member.retired:
-	case s.hasSlots() && p.hookEndedAt != 0 && p.hookEndedAt < p.killAt:
-		safe := w.heldBy(func(other *server) bool { return other.shard() == s.shard() && !other.pod.terminating() })
-		w.writeOff(w.ledger.owed[s.shard()].minus(safe), "slots came to a deleted pod between the end of its hook and SIGTERM")
 	case s.hasSlots() && w.now >= p.killAt && (syncing || w.disturbedAt > p.killAt-gracePeriod/2):
 		w.writeOff(w.unheld(), "much data or further changes left no time for a sync within the grace period")
 	default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
@@ -32,8 +33,9 @@ type pod struct {
 	decidedAt instant
 	// startAt is when the kubelet starts it, and reportAt when it next tells the API server what it sees.
 	startAt, reportAt instant
-	hookEndedAt       instant
-	holdsAddress      bool
+	// idleSince is when its hook began, or last saw slots.
+	idleSince, hookEndedAt instant
+	holdsAddress           bool
 
 	// The rest is what the API server has.
 	phase    topology.PodPhase
@@ -148,7 +150,7 @@ func (w *world) startContainer(p *pod) {
 	}
 }
 
-// stopContainer runs the pre-stop hook, which waits while the server has slots, and then sends signals.
+// stopContainer runs the pre-stop hook, and then sends signals.
 func (w *world) stopContainer(p *pod) {
 	switch s := p.server; {
 	case w.now >= p.killAt+lastGrace:
@@ -156,7 +158,10 @@ func (w *world) stopContainer(p *pod) {
 		w.end(s)
 		w.excuseExit(s)
 	case p.hookEndedAt == 0:
-		if !s.hasSlots() || w.now >= p.killAt {
+		if s.hasSlots() || p.idleSince == 0 {
+			p.idleSince = w.now
+		}
+		if s.markedRetired && !s.hasSlots() || w.now-p.idleSince >= engine.HookPatience || w.now >= p.killAt {
 			p.hookEndedAt = w.now
 		}
 	case s.running():

@@ -23,6 +23,8 @@ type server struct {
 	deafUntil, stalledUntil instant
 	// stopBy is when a server that got SIGTERM gives up waiting for its replicas.
 	stopBy instant
+	// markedRetired lets its pre-stop hook go.
+	markedRetired bool
 
 	self *peer
 	// peers is its view, itself included. byNumber indexes it.

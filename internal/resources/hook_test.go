@@ -1,0 +1,70 @@
+package resources
+
+import (
+	"net/netip"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/valkeyoperator/valkey-operator/internal/engine"
+	"github.com/valkeyoperator/valkey-operator/internal/testbed"
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
+	"github.com/valkeyoperator/valkey-operator/internal/valkey"
+)
+
+// runningHook receives the script's result.
+type runningHook <-chan error
+
+func startHook(t *testing.T, nodesFile string, patience time.Duration) runningHook {
+	done := make(chan error, 1)
+	go func() { done <- exec.CommandContext(t.Context(), "sh", "-c", awaitHandover(nodesFile, patience)).Run() }()
+	return done
+}
+
+func (h runningHook) endsWithin(t *testing.T, limit time.Duration) bool {
+	select {
+	case err := <-h:
+		return assert.NoError(t, err)
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func TestTheHookOnARealServer(t *testing.T) {
+	const moment, soon, never = 500 * time.Millisecond, 20 * time.Second, time.Hour
+	passwords := NewPasswords()
+	for _, version := range testbed.ValkeyVersions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			server := testbed.StartValkey(t, version, testbed.Valkey{
+				Config: engine.RenderConfig(engine.ServerSettings(nil, engine.Server{Hostname: "myself.retired.svc"})),
+				Files: map[string]string{
+					engine.ACLKey:  engine.RenderACL(nil, false, passwords).Text,
+					engine.AuthKey: engine.RenderAuthInclude(passwords.Replication),
+				},
+				Relocate: []string{engine.DataDir, engine.ACLDir, engine.AuthDir},
+			})
+			client := valkey.NewClient(netip.MustParseAddrPort(server.Addr), valkey.Access{Password: passwords.Operator})
+			defer client.Close()
+			file := filepath.Join(server.Dir, filepath.Base(engine.NodesFile))
+
+			assert.True(t, startHook(t, file+".absent", never).endsWithin(t, soon), "a server that never started")
+			assert.True(t, startHook(t, file, moment).endsWithin(t, soon), "no slots, and no word from the operator")
+
+			patient := startHook(t, file, never)
+			require.False(t, patient.endsWithin(t, moment), "no slots yet")
+			hasty := startHook(t, file, 4*moment)
+			require.NoError(t, client.AddSlots(t.Context(), topology.AllSlots()))
+			require.False(t, hasty.endsWithin(t, 6*moment), "slots that came after the deletion")
+
+			require.NoError(t, client.MarkRetired(t.Context()))
+			require.False(t, patient.endsWithin(t, moment), "retired, but with slots")
+			require.NoError(t, client.DeleteSlots(t.Context(), topology.AllSlots()))
+			assert.True(t, patient.endsWithin(t, soon), "retired, and without slots")
+		})
+	}
+}
