@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
@@ -50,24 +52,48 @@ func (s Source) Members(ctx context.Context, cluster *v1alpha1.ValkeyCluster) ([
 
 // Nodes returns the ValkeyNodes that name a cluster, whoever owns them.
 func (s Source) Nodes(ctx context.Context, cluster client.ObjectKey) ([]*v1alpha1.ValkeyNode, error) {
-	var list v1alpha1.ValkeyNodeList
-	var err error
-	if s.API != nil {
-		err = s.API.List(ctx, &list, client.InNamespace(cluster.Namespace))
-	} else {
-		err = s.Cache.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingFields{NodesByCluster: cluster.Name})
+	var cached v1alpha1.ValkeyNodeList
+	err := s.Cache.List(ctx, &cached, client.InNamespace(cluster.Namespace), client.MatchingFields{NodesByCluster: cluster.Name})
+	found := cached.Items
+	if err == nil && s.API != nil {
+		found, err = s.currentNodes(ctx, cluster, cached.Items)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("listing ValkeyNodes: %w", err)
 	}
 	var nodes []*v1alpha1.ValkeyNode
-	for i := range list.Items {
-		if list.Items[i].Spec.ClusterName == cluster.Name {
-			nodes = append(nodes, &list.Items[i])
+	for i := range found {
+		if found[i].Spec.ClusterName == cluster.Name {
+			nodes = append(nodes, &found[i])
 		}
 	}
 	slices.SortFunc(nodes, func(a, b *v1alpha1.ValkeyNode) int { return cmp.Compare(a.Name, b.Name) })
 	return nodes, nil
+}
+
+// currentNodes lists by label, so that a failover does not wait for the nodes of every cluster in the
+// namespace. The cache knows of those that have lost their labels.
+func (s Source) currentNodes(ctx context.Context, cluster client.ObjectKey, cached []v1alpha1.ValkeyNode) ([]v1alpha1.ValkeyNode, error) {
+	var list v1alpha1.ValkeyNodeList
+	if err := s.API.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingLabels(resources.ClusterLabels(cluster.Name))); err != nil {
+		return nil, err
+	}
+	listed := sets.New[string]()
+	for i := range list.Items {
+		listed.Insert(list.Items[i].Name)
+	}
+	for i := range cached {
+		if listed.Has(cached[i].Name) {
+			continue
+		}
+		var node v1alpha1.ValkeyNode
+		if err := s.API.Get(ctx, client.ObjectKeyFromObject(&cached[i]), &node); err == nil {
+			list.Items = append(list.Items, node)
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	return list.Items, nil
 }
 
 // Describe joins the nodes of one cluster with their pods and hosts.
