@@ -169,7 +169,7 @@ func (p *pass) stallMessage(stalls []topology.Stall) string {
 			messages = append(messages, stall.Message)
 		}
 	}
-	return list(messages)
+	return list(messages, maxListed)
 }
 
 func (p *pass) readyMessage() string {
@@ -178,7 +178,7 @@ func (p *pass) readyMessage() string {
 		message += "; paused"
 	}
 	if len(p.intent.Warnings) > 0 {
-		message += "; warning: " + list(p.intent.Warnings)
+		message += "; warning: " + list(p.intent.Warnings, maxListed)
 	}
 	return message
 }
@@ -194,9 +194,9 @@ func (p *pass) size() string {
 	return counted(len(p.members), "node") + " in " + counted(int(p.cluster.Status.ShardCount), "shard")
 }
 
-func list(messages []string) string {
-	if extra := len(messages) - maxListed; extra > 0 {
-		messages = append(slices.Clone(messages[:maxListed]), fmt.Sprintf("and %d more", extra))
+func list(messages []string, limit int) string {
+	if extra := len(messages) - limit; extra > 0 {
+		messages = append(slices.Clone(messages[:limit]), fmt.Sprintf("and %d more", extra))
 	}
 	return strings.Join(messages, "; ")
 }

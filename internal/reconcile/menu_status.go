@@ -1,8 +1,6 @@
 package reconcile
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -32,7 +30,7 @@ func (h menuHealth) writeTo(status *v1alpha1.MenuStatus, generation int64, now t
 	status.ObservedGeneration = generation
 	set := func(kind string, state metav1.ConditionStatus, reason string, lines []string) {
 		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: kind, Status: state, Reason: reason, Message: menuMessage(lines),
+			Type: kind, Status: state, Reason: reason, Message: list(lines, menuListedProblems),
 			ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now),
 		})
 	}
@@ -57,11 +55,4 @@ func (h menuHealth) writeTo(status *v1alpha1.MenuStatus, generation int64, now t
 	set(v1alpha1.ConditionStalled, metav1.ConditionTrue, reason, problems)
 	meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionReconciling)
 	return 0
-}
-
-func menuMessage(lines []string) string {
-	if more := len(lines) - menuListedProblems; more > 0 {
-		return fmt.Sprintf("%s; and %d more", strings.Join(lines[:menuListedProblems], "; "), more)
-	}
-	return strings.Join(lines, "; ")
 }

@@ -69,10 +69,11 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 }
 
 func (p *pass) addFinalizer(ctx context.Context) error {
-	before := p.cluster.DeepCopy()
-	if !controllerutil.AddFinalizer(p.cluster, v1alpha1.FinalizerCluster) {
+	if controllerutil.ContainsFinalizer(p.cluster, v1alpha1.FinalizerCluster) {
 		return nil
 	}
+	before := p.cluster.DeepCopy()
+	controllerutil.AddFinalizer(p.cluster, v1alpha1.FinalizerCluster)
 	return p.client.Patch(ctx, p.cluster, lockedMergeFrom(before))
 }
 
