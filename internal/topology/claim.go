@@ -11,7 +11,13 @@ func (s *survey) copyMayRemain(owner *node) bool {
 
 // strayCopy reports whether a member may hold keys and is neither a primary that answers nor its replica.
 func (s *survey) strayCopy(n *node) bool {
-	return n.mayHoldData() && !n.isPrimary() && !s.byID[n.self.Follows].answers()
+	return n.mayHoldData() && !n.isPrimary() && !s.byID[n.self.Follows].answers() && !s.leftOver(n)
+}
+
+// leftOver reports whether a replica's keys are from before its shard gave away its last slot.
+func (s *survey) leftOver(n *node) bool {
+	primary := s.byID[n.self.Follows]
+	return primary != nil && primary.dead() && n.shard.slotCount == 0 && s.vacant.Empty() && n.Server.View.Peers[primary.ID].Slots.Empty()
 }
 
 // lost reports whether owner's slots have no copy left.

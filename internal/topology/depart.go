@@ -35,15 +35,16 @@ func (p *planning) expendable(n *node) bool {
 		return true
 	case n == n.shard.leader && !p.quiet(n.shard), n.migrating() && p.keeps(RuleQuietImports), !n.self.Slots.Empty():
 		return false
-	case n.Pod.Terminating && !n.leaving() && n.linked() && n.shard.leader.Server.Paused:
-		// The pause may be for its promotion, and only its hook keeps it alive through that.
+	case n.Pod.Terminating && !n.leaving() && n.mayBeNeededSoon():
+		// Until it is retired, its hook keeps it alive for a while.
 		return false
 	case !n.mayHoldData():
 		return !p.touched[n.shard] && (n.shard.slotCount == 0 || n.shard.serving() || p.shardLost(n.shard))
 	default:
 		// It could also be the copy of a primary that is not its shard's leader.
 		primary := p.byID[n.self.Follows]
-		orphan := primary != nil && !primary.slots.Empty() && !primary.answers()
+		bereft := func(owner *node) bool { return owner != nil && !owner.slots.Empty() && !owner.answers() }
+		orphan := bereft(primary) || n.silent() && slices.ContainsFunc(n.shard.nodes, bereft)
 		return !orphan && (n.shard.serving() || p.covered || p.founding)
 	}
 }

@@ -88,6 +88,15 @@ func (n *node) linked() bool {
 // inSync is linked and not behind.
 func (n *node) inSync() bool { return n.linked() && (n == n.shard.leader || n.Server.CaughtUp) }
 
+// mayBeNeededSoon reports whether a replica's primary is on its way out, or paused as for a failover.
+func (n *node) mayBeNeededSoon() bool {
+	leader := n.shard.leader
+	return n.shard.serving() && n.self.Follows == leader.ID && (leader.Server.Paused || leader.evicted())
+}
+
+// hasCopy reports whether a replica of it answers and has keys.
+func (n *node) hasCopy() bool { return slices.ContainsFunc(n.followers, (*node).mayHoldData) }
+
 // asReadyAs reports whether the server would take the clients that leader takes. A new one refuses them
 // until it has heard of every slot, and for up to 2 s more if it is promoted before that.
 func (n *node) asReadyAs(leader *node) bool { return n.Server.StateOK || !leader.Server.StateOK }

@@ -27,7 +27,7 @@ func (t title) yieldingTo(rivals []title) title {
 // running. A server that answers speaks for itself; for the others, their peers do. The dead, and then
 // the records, only account for what is left.
 func (s *survey) assignSlots() {
-	var living, dead, recorded []title
+	var living, silent, dead, recorded []title
 	for _, n := range s.nodes {
 		switch {
 		case n.isPrimary():
@@ -37,12 +37,16 @@ func (s *survey) assignSlots() {
 			dead = append(dead, s.hearsay(n, n.ID)...)
 			recorded = append(recorded, title{holder: n, slots: n.LastSlots})
 		default:
-			living = append(living, s.hearsay(n, n.ID)...)
+			silent = append(silent, s.hearsay(n, n.ID)...)
 			recorded = append(recorded, title{holder: n, slots: n.LastSlots})
 		}
 	}
+	// A server that was away still vouches for a primary that has been replaced since, or even forgotten.
+	succeeded := slices.DeleteFunc(slices.Clone(dead), func(t title) bool { return !t.holder.hasCopy() })
+	for _, claim := range silent {
+		living = append(living, claim.yieldingTo(succeeded))
+	}
 	for _, id := range s.foreign {
-		// A replica that was away still vouches for a primary that was replaced and forgotten long ago.
 		for _, claim := range s.hearsay(nil, id) {
 			living = append(living, claim.yieldingTo(dead))
 		}
@@ -66,8 +70,7 @@ func (s *survey) assignSlots() {
 // revertToSurvivors takes a dead owner's slots back to its dead predecessor, if the only copy left is a
 // replica that never heard of that succession. Valkey promotes a replica only over the primary it knows.
 func (s *survey) revertToSurvivors() {
-	hasCopy := func(n *node) bool { return slices.ContainsFunc(n.followers, (*node).mayHoldData) }
-	for _, former := range filter(s.nodes, func(n *node) bool { return n.dead() && hasCopy(n) }) {
+	for _, former := range filter(s.nodes, func(n *node) bool { return n.dead() && n.hasCopy() }) {
 		believed := filter(former.followers, (*node).mayHoldData)[0].Server.View.Peers[former.ID].Slots
 		led := slices.ContainsFunc(s.nodes, func(n *node) bool { return n.Shard == former.Shard && n.answers() && !n.slots.Empty() })
 		if believed.Empty() && !led {
@@ -76,7 +79,7 @@ func (s *survey) revertToSurvivors() {
 		}
 		former.slots, s.vacant = former.slots.Union(s.vacant.Intersect(believed)), s.vacant.Minus(believed)
 		for _, owner := range s.nodes {
-			if owner.slots.Empty() || !owner.dead() || hasCopy(owner) || s.hasSilentReplica(owner) {
+			if owner.slots.Empty() || !owner.dead() || owner.hasCopy() || s.hasSilentReplica(owner) {
 				continue
 			}
 			switch owner.Shard {

@@ -141,6 +141,20 @@ func (p *planning) stallOnCopy(n *node) {
 		"or if that is off for good, delete the node or taint it node.kubernetes.io/out-of-service", n.Name, n.Shard, n.Pod.Host)
 }
 
+// outOfTouch reports whether a silent member is lost to more than the operator. A server that hears from
+// no other host is no witness to that: it may be the one that is cut off.
+func (s *survey) outOfTouch(n *node) bool {
+	if n.Pod.HostState != HostReady {
+		return true
+	}
+	heard := slices.ContainsFunc(s.views, func(view *View) bool { return view.Trusts(n.ID) })
+	return !heard && slices.ContainsFunc(s.nodes, func(witness *node) bool {
+		return witness.answers() && witness.Server.View.Peers[n.ID].Suspected && slices.ContainsFunc(s.nodes, func(other *node) bool {
+			return other.Pod.Host != witness.Pod.Host && !other.dead() && witness.Server.View.Trusts(other.ID)
+		})
+	})
+}
+
 // protectOrphans keeps empty servers off the address that a dead primary's replicas still dial.
 func (p *planning) protectOrphans(owner *node) {
 	orphans := filter(owner.shard.nodes, func(n *node) bool {
@@ -153,7 +167,7 @@ func (p *planning) protectOrphans(owner *node) {
 	}
 	// One that its peers have lost as well dials nobody for now, and must not hold up other shards' repair.
 	p.holdStarts = p.holdStarts || slices.ContainsFunc(orphans, func(n *node) bool {
-		return n.answers() || n.Pod.HostState == HostReady && !p.suspected(n)
+		return n.answers() || !p.outOfTouch(n)
 	})
 	for _, n := range p.nodes {
 		if n != owner && n.joining() && n.slots.Empty() && n.Pod.IP.IsValid() && n.Pod.IP == owner.Pod.IP && !n.dead() && !n.silent() {

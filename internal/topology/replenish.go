@@ -47,8 +47,9 @@ func (p *planning) restoreMembers() {
 func (p *planning) orphansMayDial() bool {
 	return p.keeps(RulePromoteBeforeStart) && slices.ContainsFunc(p.nodes, func(n *node) bool {
 		if !n.answers() {
-			unaccounted := n.shard.slotCount == 0 && !p.covered && n.Pod.HostState == HostReady && !p.suspected(n)
-			return n.active() && n.silent() && (len(p.views) == 0 || unaccounted)
+			unaccounted := n.shard.slotCount == 0 && !p.covered && !p.outOfTouch(n)
+			blind := len(p.views) == 0 && (n.active() || n.Join == v1alpha1.JoinReplica)
+			return n.silent() && (blind || n.active() && unaccounted)
 		}
 		return n.mayHoldData() && !n.Server.LinkUp && slices.Contains(p.foreign, n.self.Follows)
 	})

@@ -96,12 +96,14 @@ func (w *world) retire(a topology.Retire) {
 		// The same plan, or a user, has let it go.
 		return
 	}
-	if !m.leaving() {
+	// One that Valkey has promoted since it was read is left to its hook, and still answers for its keys.
+	overtaken := !a.Hurry && m.pod != nil && m.pod.alive() && m.pod.server.promotedAt >= w.operator.readAt && m.pod.server.hasSlots()
+	if !m.leaving() && !overtaken {
 		w.checkRetire(m, a)
-		m.Lifecycle, w.changed = v1alpha1.LifecycleLeaving, true
 		m.dismissed, m.retired = true, m.pod == nil || !m.pod.terminating()
 		w.excuseLostCopies("their other copies ended while one was being retired")
 	}
+	m.Lifecycle, w.changed = v1alpha1.LifecycleLeaving, w.changed || !m.leaving()
 	if s := w.command(a.Member); s != nil && !w.interrupted() {
 		s.markedRetired = true
 	}

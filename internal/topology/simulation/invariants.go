@@ -53,6 +53,7 @@ type health struct {
 	copyAt, idleAt instant
 	// refusingAt is when it last would not take a write.
 	refusingAt instant
+	promotedAt instant
 }
 
 // checkCopies runs after every step.
