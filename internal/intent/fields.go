@@ -47,6 +47,14 @@ func serviceOf(spec *clusterSpec) v1alpha1.ServiceMetadata {
 	return *spec.Service
 }
 
+// clusterIssuer returns "" unless the spec names a ClusterIssuer.
+func clusterIssuer(spec *clusterSpec) string {
+	if spec.TLS == nil || spec.TLS.IssuerRef == nil || spec.TLS.IssuerRef.Kind != v1alpha1.KindClusterIssuer {
+		return ""
+	}
+	return spec.TLS.IssuerRef.Name
+}
+
 // holdBackFaultyFields returns each faulty part of spec to its accepted value. For a new cluster it drops
 // faulty metadata, and reports whether what is left can be built.
 func (d *decision) holdBackFaultyFields(spec *clusterSpec) (isBuildable bool, warnings []string) {

@@ -72,6 +72,10 @@ func Decide(input Input) Intent {
 	config := verdict.Resolved.Config
 	if menuBroken && d.previous != nil {
 		config = d.previous.Config
+		// The rules let any ClusterIssuer pass until the chain is whole, and would then excuse it as already so.
+		if issuer := clusterIssuer(&spec); !verdict.Resolved.Complete && issuer != "" && issuer != clusterIssuer(&d.previous.Spec) {
+			spec.TLS = d.previous.Spec.TLS
+		}
 	}
 	users := d.decideUsers(verdict.Resolved, config.Image)
 

@@ -206,6 +206,34 @@ func TestTLSNeverFlips(t *testing.T) {
 	}
 }
 
+func TestClusterIssuerWaitsForAPolicyThatCannotBeRead(t *testing.T) {
+	issuedBy := func(issuer, secret string) *v1alpha1.TLS {
+		return &v1alpha1.TLS{SecretRef: secret, IssuerRef: &v1alpha1.IssuerRef{Name: issuer, Kind: v1alpha1.KindClusterIssuer}}
+	}
+	for _, missing := range []string{"small", "base"} {
+		t.Run(missing, func(t *testing.T) {
+			w := newWorld(t)
+			w.config.BaseRef, w.addConfig("base").Policy = "base", &v1alpha1.Policy{ClusterIssuers: []string{"teams"}}
+			w.spec.TLS = issuedBy("teams", "old")
+			w.pass()
+			whole := maps.Clone(w.configs)
+			delete(w.configs, missing)
+
+			w.spec.TLS = issuedBy("teams", "new")
+			assert.Equal(t, issuedBy("teams", "new"), w.pass().Accepted.Spec.TLS, "the same issuer needs no policy")
+			w.spec.TLS = issuedBy("corp", "new")
+			assert.Equal(t, issuedBy("teams", "new"), w.pass().Accepted.Spec.TLS)
+
+			w.configs = whole
+			mended := w.pass()
+			assert.Equal(t, issuedBy("teams", "new"), mended.Accepted.Spec.TLS)
+			assert.Equal(t, []string{
+				`spec.tls.issuerRef.name: may not name ClusterIssuer "corp"; policy.clusterIssuers of ValkeyConfig "small" must be raised first`,
+			}, mended.Faults)
+		})
+	}
+}
+
 func TestTightenedPolicyWarnsAndDoesNotStall(t *testing.T) {
 	w := newWorld(t)
 	w.pass()
