@@ -60,7 +60,8 @@ func isFirstRelease(text string) bool {
 // the zero Version, which the catalogue takes as any release.
 func ReleaseOf(text string) engine.Version {
 	version, ok := engine.ParseVersion(text)
-	if !ok || version.Major < oldestMajor || !strings.Contains(text, ".") {
+	afterMajor := strings.TrimLeft(text, "vV0123456789")
+	if !ok || version.Major < oldestMajor || !strings.HasPrefix(afterMajor, ".") {
 		return engine.Version{}
 	}
 	return version

@@ -241,6 +241,10 @@
   given: [{image: THIS, spec: {tag: "9", version: "9"}}]
   create: {config: THIS, spec: {imageRef: THIS, valkey: {hash-seed: x}}}
 
+- name: major version with a dot in its suffix
+  given: [{image: THIS, spec: {tag: 9-alpine3.22, version: 9-alpine3.22}}]
+  create: {config: THIS, spec: {imageRef: THIS, valkey: {hash-seed: x}}}
+
 - name: deleting one that is not used
   delete: {config: THIS}
 
