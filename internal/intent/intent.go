@@ -24,7 +24,8 @@ type Input struct {
 
 // Intent is the outcome. It shares no memory with the Input.
 type Intent struct {
-	// Accepted is nil while nothing can be built.
+	// Accepted is nil while nothing can be built. While a config, image or role is missing or faulty, it
+	// keeps the previous config, shape and placement.
 	Accepted *v1alpha1.Accepted
 	// Users holds each user's line of the ACL file.
 	Users map[string]string
@@ -34,9 +35,6 @@ type Intent struct {
 	Faults []string
 	// Warnings are worth repeating in status, as GitOps tools hide admission's.
 	Warnings []string
-	// MenuBroken is true when a config, image or role is missing or faulty. Accepted then keeps the
-	// previous config, shape and placement.
-	MenuBroken bool
 }
 
 // decision is one run of Decide.
@@ -84,7 +82,6 @@ func Decide(input Input) Intent {
 		ShutDefault: users.shutDefault,
 		Faults:      validation.Distinct(d.faults),
 		Warnings:    slices.Concat(warnings, verdict.Warnings),
-		MenuBroken:  menuBroken,
 	}
 	if d.previous != nil || isBuildable && !menuBroken && !users.hasConflict {
 		result.Accepted = (&v1alpha1.Accepted{Spec: spec, Config: config, ConfigUsers: users.fromConfig}).DeepCopy()

@@ -99,7 +99,6 @@ func TestBrokenMenuHoldsServersButNotMetadata(t *testing.T) {
 			want.Spec.PodLabels, want.Spec.TLS = w.spec.PodLabels, w.spec.TLS
 			assert.Equal(t, want, after.Accepted)
 			assert.Equal(t, before.Users, after.Users)
-			assert.True(t, after.MenuBroken)
 			assert.Contains(t, after.Faults, broken.fault)
 
 			w.spec.ACL = nil
@@ -151,7 +150,6 @@ func TestFaultyFieldHoldsOnlyItself(t *testing.T) {
 			assert.Equal(t, want, after.Accepted)
 			assert.Equal(t, before.Users, after.Users)
 			assert.Equal(t, []string{broken.fault}, after.Faults)
-			assert.False(t, after.MenuBroken)
 		})
 	}
 }
@@ -252,13 +250,13 @@ func TestFaultyBindingKeepsItsLineWhileOthersChange(t *testing.T) {
 	w := newWorld(t)
 	before := w.pass()
 	w.spec.ACL = []v1alpha1.ACLBinding{binding("app", "x"), binding("new", "x"), binding("job", "c")}
-	w.config.ACL = nil
+	w.config.ACL, w.spec.Shards = nil, 4
 	after := w.pass()
+	assert.EqualValues(t, 4, after.Accepted.Spec.Shards)
 	assert.Equal(t, []string{"app", "job"}, usernames(after))
 	assert.Equal(t, before.Users["app"], after.Users["app"])
 	assert.Len(t, after.Faults, 2)
 	assert.NotContains(t, fmt.Sprint(after.Faults), hash("x"))
-	assert.False(t, after.MenuBroken)
 
 	w.spec.ACL = w.spec.ACL[1:2]
 	after = w.pass()
