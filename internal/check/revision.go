@@ -144,9 +144,7 @@ func isTypoOf(text, name string) bool {
 
 // namespaceOf keeps what a policy's namespaceSelector looks at.
 func namespaceOf(object *unstructured.Unstructured) *corev1.Namespace {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: object.GetName(), Labels: object.GetLabels()}}
-	metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
-	return namespace
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: object.GetName(), Labels: object.GetLabels()}}
 }
 
 // world returns the revision as the rules see it.
