@@ -24,6 +24,21 @@ func checkBindings(r *report, bindings []v1alpha1.ACLBinding) {
 	}
 }
 
+// BindingFaults returns the faults of a list of bindings, by username.
+func BindingFaults(bindings []v1alpha1.ACLBinding) map[string]Findings {
+	faults := map[string]Findings{}
+	seen := make(map[string]bool, len(bindings))
+	for i, binding := range bindings {
+		r := &report{}
+		checkBinding(r, aclPath.Index(i), binding, seen[binding.Username])
+		seen[binding.Username] = true
+		if r.hasFault() {
+			faults[binding.Username] = append(faults[binding.Username], r.findings()...)
+		}
+	}
+	return faults
+}
+
 // checkBinding makes the username part of each fault's subject, so that a fault stays with its user when the list is reordered.
 func checkBinding(r *report, path *field.Path, binding v1alpha1.ACLBinding, isRepeat bool) {
 	user := binding.Username

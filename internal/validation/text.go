@@ -2,6 +2,7 @@ package validation
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -80,4 +81,17 @@ func suggestion(nearest func(string) (string, bool), name, annotation string) fu
 		}
 		return "; if the image has it, list it in the annotation " + annotation
 	}
+}
+
+// Distinct drops repeated lines and keeps the order.
+func Distinct(lines []string) []string {
+	if len(lines) < 2 {
+		return lines
+	}
+	seen := make(map[string]bool, len(lines))
+	return slices.DeleteFunc(lines, func(line string) bool {
+		isRepeat := seen[line]
+		seen[line] = true
+		return isRepeat
+	})
 }

@@ -150,3 +150,36 @@ func clustersUsing(world World, item menu.Reference) []*v1alpha1.ValkeyCluster {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 }
+
+// pinned gives the same answer each time that it is asked for an item, though a cache may change between two reads.
+type pinned struct {
+	source  menu.Source
+	images  map[string]*v1alpha1.ValkeyImage
+	configs map[string]*v1alpha1.ValkeyConfig
+	roles   map[string]*v1alpha1.ValkeyRole
+}
+
+func pin(source menu.Source) *pinned {
+	return &pinned{source, map[string]*v1alpha1.ValkeyImage{}, map[string]*v1alpha1.ValkeyConfig{}, map[string]*v1alpha1.ValkeyRole{}}
+}
+
+func (p *pinned) Image(name string) *v1alpha1.ValkeyImage {
+	return readOnce(p.images, name, p.source.Image)
+}
+
+func (p *pinned) Config(name string) *v1alpha1.ValkeyConfig {
+	return readOnce(p.configs, name, p.source.Config)
+}
+
+func (p *pinned) Role(name string) *v1alpha1.ValkeyRole {
+	return readOnce(p.roles, name, p.source.Role)
+}
+
+func readOnce[T any](known map[string]*T, name string, read func(string) *T) *T {
+	item, isKnown := known[name]
+	if !isKnown {
+		item = read(name)
+		known[name] = item
+	}
+	return item
+}
