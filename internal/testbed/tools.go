@@ -26,21 +26,14 @@ func Root() string {
 	return dir
 }
 
-// FindTool returns the path of a program in .tools/bin or else on PATH.
-func FindTool(name string) (string, error) {
-	for _, candidate := range []string{filepath.Join(Root(), ".tools", "bin", name), name} {
-		if path, err := exec.LookPath(candidate); err == nil {
-			return path, nil
-		}
-	}
-	return "", fmt.Errorf("%s is neither in .tools/bin nor on PATH: run make test", name)
-}
-
-// Tool is FindTool that fails the test.
+// Tool returns the path of a program in .tools/bin or else on PATH.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
-	path, err := FindTool(name)
-	require.NoError(t, err)
+	path, err := exec.LookPath(filepath.Join(Root(), ".tools", "bin", name))
+	if err != nil {
+		path, err = exec.LookPath(name)
+	}
+	require.NoErrorf(t, err, "%s is neither in .tools/bin nor on PATH: run make test", name)
 	return path
 }
 

@@ -30,8 +30,6 @@ type Valkey struct {
 	Config string
 	// Files are written into the server's folder, by name.
 	Files map[string]string
-	// Args follow the configuration file on the command line.
-	Args []string
 	// Relocate lists folders that mean the same as "{dir}", so that files made for a pod run unchanged.
 	Relocate []string
 	// TLS makes the port speak TLS only. Config names the certificate.
@@ -92,16 +90,14 @@ func launch(t testing.TB, version string, spec Valkey) *Server {
 	for name, text := range spec.Files {
 		server.WriteFile(t, name, text)
 	}
-	args := []string{filepath.Join(server.Dir, "valkey.conf")}
-	for _, arg := range spec.Args {
-		args = append(args, server.paths.Replace(arg))
-	}
 	plain, secure := strconv.Itoa(server.Port), "0"
 	if spec.TLS {
 		plain, secure = secure, plain
 	}
-	args = append(args, "--bind", loopback, "--port", plain, "--tls-port", secure,
-		"--cluster-port", strconv.Itoa(server.BusPort), "--dir", server.Dir)
+	args := []string{
+		filepath.Join(server.Dir, "valkey.conf"), "--bind", loopback, "--port", plain, "--tls-port", secure,
+		"--cluster-port", strconv.Itoa(server.BusPort), "--dir", server.Dir,
+	}
 
 	output, err := os.Create(filepath.Join(server.Dir, outputFile))
 	require.NoError(t, err)
