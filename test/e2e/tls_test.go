@@ -204,7 +204,7 @@ func TestTLSFromAnIssuer(t *testing.T) {
 	f := harness.New(t)
 	ca := certstest.NewAuthority(t, "CA")
 	trustAuthorities(f, ca)
-	putSecret(f, "ca", ca.Data(t))
+	putSecret(f, "ca", ca.Data())
 	f.CreateObject(&certmanagerv1.Issuer{
 		ObjectMeta: f.Meta("team"),
 		Spec:       certmanagerv1.IssuerSpec{IssuerConfig: certmanagerv1.IssuerConfig{CA: &certmanagerv1.CAIssuer{SecretName: "ca"}}},

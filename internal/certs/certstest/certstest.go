@@ -20,8 +20,9 @@ import (
 
 // Authority is a root or intermediate CA.
 type Authority struct {
-	Cert *x509.Certificate
-	key  crypto.Signer
+	Cert   *x509.Certificate
+	key    crypto.Signer
+	keyPEM []byte
 }
 
 // Request is a certificate about to be signed. By default it has a fresh P-256 key and is valid
@@ -47,38 +48,53 @@ func Usages(usages ...x509.ExtKeyUsage) Option {
 // NewAuthority returns a self-signed CA.
 func NewAuthority(t testing.TB, name string, options ...Option) *Authority {
 	t.Helper()
-	return sign(t, nil, authorityTemplate(name), options)
+	root, err := TryAuthority(name, options...)
+	require.NoError(t, err)
+	return root
+}
+
+// TryAuthority is NewAuthority for a caller that has no test at hand, such as TestMain.
+func TryAuthority(name string, options ...Option) (*Authority, error) {
+	return sign(nil, authorityTemplate(name), options)
 }
 
 // Intermediate returns a CA that a signs.
 func (a *Authority) Intermediate(t testing.TB, name string, options ...Option) *Authority {
 	t.Helper()
-	return sign(t, a, authorityTemplate(name), options)
+	intermediate, err := sign(a, authorityTemplate(name), options)
+	require.NoError(t, err)
+	return intermediate
 }
 
 // Issue returns a leaf for server and client use, trusting a alone.
 func (a *Authority) Issue(t testing.TB, names []string, options ...Option) certs.Material {
 	t.Helper()
-	leaf := sign(t, a, x509.Certificate{
+	material, err := a.TryIssue(names, options...)
+	require.NoError(t, err)
+	return material
+}
+
+// TryIssue is Issue for a caller that has no test at hand.
+func (a *Authority) TryIssue(names []string, options ...Option) (certs.Material, error) {
+	leaf, err := sign(a, x509.Certificate{
 		Subject:     pkix.Name{CommonName: "valkey"},
 		DNSNames:    slices.Clone(names),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, options)
-	return certs.Material{Identity: leaf.identity(t), Trust: certs.Bundle{a.Cert}}
+	if err != nil {
+		return certs.Material{}, err
+	}
+	return certs.Material{Identity: leaf.identity(), Trust: certs.Bundle{a.Cert}}, nil
 }
 
 // Data returns the CA's own certificate and key as a Secret's data, for a cert-manager Issuer.
-func (a *Authority) Data(t testing.TB) map[string][]byte {
-	t.Helper()
-	return certs.Material{Identity: a.identity(t), Trust: certs.Bundle{a.Cert}}.Data()
+func (a *Authority) Data() map[string][]byte {
+	return certs.Material{Identity: a.identity(), Trust: certs.Bundle{a.Cert}}.Data()
 }
 
-func (a *Authority) identity(t testing.TB) certs.Identity {
-	t.Helper()
-	key, err := x509.MarshalPKCS8PrivateKey(a.key)
-	require.NoError(t, err)
-	return certs.Identity{Chain: []*x509.Certificate{a.Cert}, Key: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})}
+func (a *Authority) identity() certs.Identity {
+	return certs.Identity{Chain: []*x509.Certificate{a.Cert}, Key: a.keyPEM}
 }
 
 func authorityTemplate(name string) x509.Certificate {
@@ -90,10 +106,11 @@ func authorityTemplate(name string) x509.Certificate {
 	}
 }
 
-func sign(t testing.TB, parent *Authority, template x509.Certificate, options []Option) *Authority {
-	t.Helper()
+func sign(parent *Authority, template x509.Certificate, options []Option) (*Authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	request := Request{Certificate: template, Key: key}
 	request.NotBefore, request.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
 	for _, option := range options {
@@ -103,8 +120,16 @@ func sign(t testing.TB, parent *Authority, template x509.Certificate, options []
 		parent = &Authority{Cert: &request.Certificate, key: request.Key}
 	}
 	der, err := x509.CreateCertificate(rand.Reader, &request.Certificate, parent.Cert, request.Key.Public(), parent.key)
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	cert, err := x509.ParseCertificate(der)
-	require.NoError(t, err)
-	return &Authority{Cert: cert, key: request.Key}
+	if err != nil {
+		return nil, err
+	}
+	keyDER, err := x509.MarshalPKCS8PrivateKey(request.Key)
+	if err != nil {
+		return nil, err
+	}
+	return &Authority{Cert: cert, key: request.Key, keyPEM: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})}, nil
 }

@@ -1,58 +1,24 @@
 package rig
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
+	"encoding/base64"
 	"errors"
 	"io/fs"
 	"math/big"
 	"net"
 	"os"
 	"path/filepath"
-	"time"
 
-	"k8s.io/client-go/util/keyutil"
+	"github.com/valkeyoperator/valkey-operator/internal/certs"
+	"github.com/valkeyoperator/valkey-operator/internal/certs/certstest"
 )
-
-type keyPair struct {
-	certificate            *x509.Certificate
-	key                    *ecdsa.PrivateKey
-	certificatePEM, keyPEM []byte
-}
-
-// issue returns a leaf for 127.0.0.1, or a CA if there is no issuer.
-func issue(issuer *keyPair) (*keyPair, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour)}
-	if issuer == nil {
-		template.Subject, template.IsCA, template.BasicConstraintsValid = pkix.Name{CommonName: "test CA"}, true, true
-		issuer = &keyPair{certificate: template, key: key}
-	} else {
-		template.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)}
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, issuer.certificate, key.Public(), issuer.key)
-	if err != nil {
-		return nil, err
-	}
-	pair := &keyPair{key: key, certificatePEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})}
-	if pair.certificate, err = x509.ParseCertificate(der); err != nil {
-		return nil, err
-	}
-	pair.keyPEM, err = keyutil.MarshalPrivateKeyToPEM(key)
-	return pair, err
-}
 
 // Renew puts a new certificate in place as the kubelet updates a Secret volume, by turning one link, and returns
 // its serial number.
 func (w *Webhook) Renew() (*big.Int, error) {
-	leaf, err := issue(w.authority)
+	leaf, err := w.authority.TryIssue(nil, func(r *certstest.Request) { r.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)} })
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +26,7 @@ func (w *Webhook) Renew() (*big.Int, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, content := range map[string][]byte{"tls.crt": leaf.certificatePEM, "tls.key": leaf.keyPEM} {
+	for name, content := range leaf.Data() {
 		if err := os.WriteFile(filepath.Join(generation, name), content, 0o600); err != nil {
 			return nil, err
 		}
@@ -70,5 +36,17 @@ func (w *Webhook) Renew() (*big.Int, error) {
 	}
 	link := filepath.Join(w.certDir, "..data")
 	previous, _ := os.Readlink(link) // there is none the first time
-	return leaf.certificate.SerialNumber, errors.Join(os.Symlink(generation, link+"_new"), os.Rename(link+"_new", link), os.RemoveAll(previous))
+	return leaf.Identity.Chain[0].SerialNumber, errors.Join(os.Symlink(generation, link+"_new"), os.Rename(link+"_new", link), os.RemoveAll(previous))
+}
+
+// TLSConfig trusts the webhook's certificates.
+func (w *Webhook) TLSConfig() *tls.Config {
+	roots := x509.NewCertPool()
+	roots.AddCert(w.authority.Cert)
+	return &tls.Config{RootCAs: roots}
+}
+
+// caBundle is what a registration needs to trust the webhook's certificates.
+func (w *Webhook) caBundle() string {
+	return base64.StdEncoding.EncodeToString(w.authority.Data()[certs.CAKey])
 }

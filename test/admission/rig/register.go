@@ -2,7 +2,6 @@ package rig
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
@@ -33,7 +32,7 @@ func (r *Rig) Register(ctx context.Context) error {
 			}
 			hook["clientConfig"] = map[string]any{
 				"url":      r.Webhook.URL + path,
-				"caBundle": base64.StdEncoding.EncodeToString(r.Webhook.authority.certificatePEM),
+				"caBundle": r.Webhook.caBundle(),
 			}
 		}
 		if err := r.Client.Create(ctx, registration); err != nil {

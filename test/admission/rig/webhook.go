@@ -3,8 +3,6 @@ package rig
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/certs/certstest"
 )
 
 // Webhook is the webhook program. It keeps its addresses from one start to the next.
@@ -36,7 +35,7 @@ type Webhook struct {
 
 	args                []string
 	kubeconfig, certDir string
-	authority           *keyPair
+	authority           *certstest.Authority
 	command             *exec.Cmd
 }
 
@@ -48,7 +47,7 @@ func newWebhook(dir string) (*Webhook, error) {
 		certDir:    filepath.Join(dir, "tls"),
 	}
 	var err error
-	if w.authority, err = issue(nil); err != nil {
+	if w.authority, err = certstest.TryAuthority("test CA"); err != nil {
 		return nil, err
 	}
 	if err := os.Mkdir(w.certDir, 0o700); err != nil {
@@ -135,13 +134,6 @@ func (w *Webhook) Kill() {
 		_ = w.command.Process.Kill() // it may have ended already
 		_ = w.Wait()                 // it was killed
 	}
-}
-
-// TLSConfig trusts the webhook's certificates.
-func (w *Webhook) TLSConfig() *tls.Config {
-	roots := x509.NewCertPool()
-	roots.AddCert(w.authority.certificate)
-	return &tls.Config{RootCAs: roots}
 }
 
 // Review returns the body that the API server would send for a create or, with an old object, an update.
