@@ -5,8 +5,6 @@ package e2e
 import (
 	"bufio"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"net"
@@ -59,7 +57,7 @@ func TestUsersChangeLive(t *testing.T) {
 		began := time.Now()
 		f.Edit(func(spec *v1alpha1.ValkeyClusterSpec) {
 			spec.ACL = append(spec.ACL, v1alpha1.ACLBinding{
-				Username: appUser.Username, PasswordHashes: []string{passwordHash(appUser.Password)},
+				Username: appUser.Username, PasswordHashes: []string{harness.PasswordHash(appUser.Password)},
 				Permissions: []v1alpha1.Permission{{
 					RoleRef:  role.Name,
 					Keys:     []v1alpha1.KeyPattern{{Pattern: "app:*"}, {Pattern: "key:*", Access: v1alpha1.KeyRead}},
@@ -111,7 +109,7 @@ func TestUsersChangeLive(t *testing.T) {
 		requireClosed(t, open)
 		require.NoError(t, f.SamePods(pods)())
 
-		removed.PasswordHashes = append(removed.PasswordHashes, passwordHash("next"))
+		removed.PasswordHashes = append(removed.PasswordHashes, harness.PasswordHash("next"))
 		f.Edit(func(spec *v1alpha1.ValkeyClusterSpec) { spec.ACL = append(spec.ACL, removed) })
 		f.Within(inForceWithin, "both passwords", harness.All(
 			everyNodeAnswers(f, appUser, "PONG", "PING"),
@@ -155,11 +153,6 @@ func TestUsersChangeLive(t *testing.T) {
 		})
 		assert.Equal(t, before, f.Nodes())
 	})
-}
-
-func passwordHash(password string) string {
-	sum := sha256.Sum256([]byte(password))
-	return hex.EncodeToString(sum[:])
 }
 
 // everyNodeAnswers holds when a command on a new connection gets a reply or error that starts with want.

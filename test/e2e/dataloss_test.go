@@ -38,8 +38,7 @@ func TestShardWithoutACopyReturnsEmpty(t *testing.T) {
 	f.Start(3, 0)
 	old, shard := f.Pods(), f.Layout()[1]
 	ledger := f.StartLedger()
-	f.Kill(shard.Primary)
-	killed := time.Now()
+	killed := f.Kill(shard.Primary)
 	f.WaitConverged(f.Gone(shard.Primary))
 
 	for _, write := range ledger.Close().Lost {

@@ -140,21 +140,12 @@ func helmRequireWorking(t *testing.T, f *harness.Fixture, name string) corev1.Po
 // helmMarked describes each pod and Service, in any namespace, that has a key of helmMetadata.
 func helmMarked(t *testing.T, f *harness.Fixture) []string {
 	t.Helper()
-	ours := func(all map[string]string) map[string]string {
-		found := map[string]string{}
-		for key, value := range all {
-			if name, ok := strings.CutPrefix(key, "e2e/"); ok {
-				found[name] = value
-			}
-		}
-		return found
-	}
 	var marked []string
 	for _, kind := range []string{"Pod", "Service"} {
 		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind + "List"}}
 		require.NoError(t, f.Client.List(t.Context(), list))
 		for _, object := range list.Items {
-			if labels, annotations := ours(object.Labels), ours(object.Annotations); len(labels)+len(annotations) > 0 {
+			if labels, annotations := keysUnder("e2e/", object.Labels), keysUnder("e2e/", object.Annotations); len(labels)+len(annotations) > 0 {
 				marked = append(marked, fmt.Sprintf("%s of app %s in %s: %v %v", strings.ToLower(kind), object.Labels["app"], object.Namespace, labels, annotations))
 			}
 		}

@@ -43,16 +43,18 @@ func TestSettledCluster(t *testing.T) {
 	})
 }
 
+// setPaused returns once the operator has seen the change.
+func setPaused(f *harness.Fixture, paused bool) {
+	f.T.Helper()
+	f.Edit(func(spec *v1alpha1.ValkeyClusterSpec) { spec.Paused = paused })
+	f.Eventually("the operator to notice", f.Status(func(*v1alpha1.ValkeyClusterStatus) error { return nil }))
+}
+
 func TestPaused(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
 	f.Start(1, 1)
-	pause := func(paused bool) {
-		t.Helper()
-		f.Edit(func(spec *v1alpha1.ValkeyClusterSpec) { spec.Paused = paused })
-		f.Eventually("the operator to notice", f.Status(func(*v1alpha1.ValkeyClusterStatus) error { return nil }))
-	}
-	pause(true)
+	setPaused(f, true)
 
 	primary, replica := f.Layout()[0].Primary, f.Layout()[0].Replicas[0]
 	unchanged := harness.All(sameNodes(f), f.SamePods(f.Pods()), sameOwners(f), metadataIs(f, userMetadata{}, userMetadata{}), func() error {
@@ -71,11 +73,11 @@ func TestPaused(t *testing.T) {
 		f.Consistently(7*time.Second, "nothing changing", unchanged)
 		assert.NoError(t, notReady(f)(), "a paused cluster is still reported on")
 
-		pause(false)
+		setPaused(f, false)
 		f.WaitConverged(f.Gone(replica), f.SettingIs("timeout", "777"))
 	})
 
-	pause(true)
+	setPaused(f, true)
 	f.DeleteObject(f.Cluster())
 	waitUntilNothingIsLeft(f)
 }

@@ -21,16 +21,18 @@ import (
 type userMetadata struct{ labels, annotations map[string]string }
 
 func userMetadataOf(object client.Object) userMetadata {
-	only := func(all map[string]string) map[string]string {
-		kept := map[string]string{}
-		for key, value := range all {
-			if name, found := strings.CutPrefix(key, "example.com/"); found {
-				kept[name] = value
-			}
+	return userMetadata{keysUnder("example.com/", object.GetLabels()), keysUnder("example.com/", object.GetAnnotations())}
+}
+
+// keysUnder returns the entries whose keys have the prefix, without it.
+func keysUnder(prefix string, all map[string]string) map[string]string {
+	kept := map[string]string{}
+	for key, value := range all {
+		if name, found := strings.CutPrefix(key, prefix); found {
+			kept[name] = value
 		}
-		return kept
 	}
-	return userMetadata{only(object.GetLabels()), only(object.GetAnnotations())}
+	return kept
 }
 
 func (m userMetadata) isOn(object client.Object) error {

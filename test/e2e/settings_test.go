@@ -52,11 +52,10 @@ func TestSettingsChangeLive(t *testing.T) {
 	})
 
 	f.Step("a paused cluster is left alone", func(_ *testing.T, f *harness.Fixture) {
-		f.Edit(func(spec *v1alpha1.ValkeyClusterSpec) { spec.Paused = true })
-		f.Eventually("the pause to be seen", f.Status(func(*v1alpha1.ValkeyClusterStatus) error { return nil }))
+		setPaused(f, true)
 		f.SetSetting("timeout", "888")
 		f.Consistently(time.Second, "the old value", f.SettingIs("timeout", "0"))
-		f.Edit(func(spec *v1alpha1.ValkeyClusterSpec) { spec.Paused = false })
+		setPaused(f, false)
 		f.WaitConverged(f.SettingIs("timeout", "888"))
 	})
 

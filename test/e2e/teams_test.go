@@ -28,19 +28,18 @@ func TestProductTeam(t *testing.T) {
 		require.NoError(t, err)
 		return output
 	}
-	f.Create(1, 0, harness.NodeSelector(map[string]string{"disk": "none"}))
+	f.Create(1, 0, harness.NodeSelector(impossibleSelector))
 
 	f.Step("sees why its cluster is unwell, without pods", func(t *testing.T, f *harness.Fixture) {
-		const cause = "didn't match Pod's node affinity/selector"
-		f.WaitStalled(cause)
-		f.Eventually("the event", f.Event("Stalled", cause))
+		f.WaitStalled(unschedulable)
+		f.Eventually("the event", f.Event("Stalled", unschedulable))
 
 		_, err := f.Kubectl("get", "pods", "--as=valkey-cluster-editor")
 		require.ErrorContains(t, err, "Forbidden")
-		require.Contains(t, team(t, "get", "valkeyclusters", "--output=wide"), cause)
+		require.Contains(t, team(t, "get", "valkeyclusters", "--output=wide"), unschedulable)
 		status, events, _ := strings.Cut(team(t, "describe", "valkeycluster", f.Name), "\nEvents:")
-		require.Contains(t, status, cause)
-		require.Contains(t, events, cause)
+		require.Contains(t, status, unschedulable)
+		require.Contains(t, events, unschedulable)
 	})
 
 	f.Step("mends and scales it", func(t *testing.T, f *harness.Fixture) {

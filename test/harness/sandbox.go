@@ -37,8 +37,6 @@ import (
 
 // Sandbox is the connection to Kubernetes that all tests of a process share.
 type Sandbox struct {
-	// Config holds an administrator's credentials.
-	Config *rest.Config
 	// Client reads and writes uncached. It knows the built-in kinds, ours and cert-manager's.
 	Client client.Client
 	// Clientset reaches logs and raw paths.
@@ -67,7 +65,7 @@ var connectOnce = sync.OnceValues(func() (*Sandbox, error) {
 	if err := builder.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	sandbox := &Sandbox{Config: config}
+	sandbox := &Sandbox{}
 	bounded := rest.CopyConfig(config)
 	bounded.Timeout = 30 * time.Second
 	if sandbox.Client, err = client.New(bounded, client.Options{Scheme: scheme}); err != nil {

@@ -19,6 +19,12 @@ import (
 // AdminUser is the user that WithAdmin binds.
 const AdminUser = "admin"
 
+// PasswordHash returns a password as a binding holds it.
+func PasswordHash(password string) string {
+	digest := sha256.Sum256([]byte(password))
+	return hex.EncodeToString(digest[:])
+}
+
 // WithAdmin creates a role that allows everything and makes the harness log in as AdminUser.
 // The change that it returns adds the user's binding to a cluster.
 func (f *Fixture) WithAdmin() Change {
@@ -31,11 +37,10 @@ func (f *Fixture) WithAdmin() Change {
 	access := f.Access()
 	access.Username, access.Password = AdminUser, rand.Text()
 	f.SetAccess(access)
-	digest := sha256.Sum256([]byte(access.Password))
 	return func(spec *v1alpha1.ValkeyClusterSpec) {
 		spec.ACL = append(spec.ACL, v1alpha1.ACLBinding{
 			Username:       AdminUser,
-			PasswordHashes: []string{hex.EncodeToString(digest[:])},
+			PasswordHashes: []string{PasswordHash(access.Password)},
 			Permissions:    []v1alpha1.Permission{{RoleRef: role.Name, Keys: []v1alpha1.KeyPattern{{Pattern: "*"}}, Channels: []string{"*"}}},
 		})
 	}
