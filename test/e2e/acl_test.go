@@ -212,6 +212,7 @@ func requireNoPasswordShows(f *harness.Fixture, auth *corev1.Secret) {
 	for _, key := range []string{"operator-password", "repl-password"} {
 		require.Len(f.T, auth.Data[key], 128)
 		for place, text := range map[string]string{"an object": objects, "a server's log": serverLogs, "the operator's log": operatorLog} {
+			require.NotEmpty(f.T, text, place)
 			assert.False(f.T, strings.Contains(text, string(auth.Data[key])), "%s is in %s", key, place)
 		}
 	}

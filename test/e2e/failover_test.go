@@ -36,7 +36,7 @@ func TestLosingAPrimary(t *testing.T) {
 				assert.NoError(t, f.Serves(shard.Replicas[0])())
 				assert.Equal(t, []string{"replica"}, joinTypes(f, podsSince(f, old)))
 				assert.Nil(t, f.Cluster().Status.LastDataLoss)
-				f.Eventually("an event", f.Event("Failover"))
+				f.Eventually("an event", f.Event("Failover", "promoted "+shard.Replicas[0].Name))
 				requireStatusMatchesServers(f)
 			})
 		})

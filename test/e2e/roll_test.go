@@ -103,7 +103,7 @@ func TestBadChangeStopsAtOnePod(t *testing.T) {
 				f.WaitStalled(bad.explanation)
 				assert.Len(t, podsSince(f, old), bad.pendingPods)
 				assert.NoError(t, f.Condition(v1alpha1.ConditionAvailable, metav1.ConditionTrue)())
-				f.Eventually("an event that explains it", f.Event("Stalled"))
+				f.Eventually("an event that explains it", f.Event("Stalled", bad.explanation))
 
 				bad.revert(f)
 				f.WaitConverged(f.SamePods(old))

@@ -99,7 +99,7 @@ func TestScaleInThatWouldNotFit(t *testing.T) {
 	f.Edit(harness.Shards(1))
 	f.WaitStalled("maxmemory")
 	stop()
-	assert.Regexp(t, `\d`, f.Cluster().Status.Message, "the message gives the figures")
+	assert.Regexp(t, `would need \d+\.\d MiB and its maxmemory allows 40\.0 MiB`, f.Cluster().Status.Message, "the message gives the figures")
 	for _, pod := range f.Pods() {
 		migrations, err := f.Migrations(pod)
 		require.NoError(t, err)

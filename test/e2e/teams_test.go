@@ -55,7 +55,11 @@ func TestProductTeam(t *testing.T) {
 			_, err := f.Kubectl("get", "valkeyclusters,valkeynodes", "--as="+role)
 			require.NoError(t, err, role)
 			_, err = f.Kubectl("scale", "valkeycluster", f.Name, "--replicas=2", "--as="+role)
-			require.Equal(t, mayScale, err == nil, "%s: %v", role, err)
+			if mayScale {
+				require.NoError(t, err, role)
+			} else {
+				require.ErrorContains(t, err, "forbidden", role)
+			}
 		}
 	})
 }
