@@ -70,8 +70,10 @@ e2e: up ## Run the scenarios in the sandbox; RUN=regexp picks some
 chaos: up ## Inject seeded faults for DURATION (2m); SEED=n repeats a run
 	$(SANDBOX_TEST) -timeout 0 ./chaos -args -duration=$(DURATION) $(if $(SEED),-seed=$(SEED))
 
-bench: up ## Measure the figures of docs/performance.md; RUN=regexp picks some
-	$(SANDBOX_TEST) -p 1 -timeout 90m -run '$(value RUN)' ./bench/...
+bench: up ## Measure the figures of docs/performance.md, and stop the sandbox; RUN=regexp picks some
+	$(SANDBOX_TEST) -timeout 90m -run '$(value RUN)' ./bench
+	@$(MAKE) --no-print-directory down
+	go -C test test -tags sandbox -count=1 -v -run '$(value RUN)' ./bench/admission
 
 image_binaries := $(foreach platform,$(IMAGE_PLATFORMS),bin/$(platform)/operator bin/$(platform)/webhook)
 webhook_binaries := $(WEBHOOK_PLATFORMS:%=bin/%/webhook)

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/test/bench/usage"
 	"github.com/valkeyoperator/valkey-operator/test/harness"
 )
 
@@ -28,9 +29,9 @@ const (
 
 	idleWindow    = 30 * time.Second
 	maxIdleCores  = 0.05
-	maxIdleMemory = 64 * mebibyte
+	maxIdleMemory = 64 * usage.Mebibyte
 	// heapNoise and reactionNoise are how far two measurements of the same thing may differ.
-	heapNoise     = 6 * mebibyte
+	heapNoise     = 6 * usage.Mebibyte
 	reactionNoise = 250 * time.Millisecond
 )
 
@@ -105,13 +106,13 @@ func (figures *table) idle(f *harness.Fixture, name string) int64 {
 	t.Helper()
 	_, operator := f.Operator()
 	time.Sleep(idleWindow) // for the kubelets' last reports, and for Go to return the memory of busier times
-	start, used := time.Now(), processorTime(t, operator)
+	start, used := time.Now(), usage.ProcessorTime(t, operator.Pid)
 	writes := f.NoWrites(idleWindow)()
-	cores := float64(processorTime(t, operator)-used) / float64(time.Since(start))
-	memory := anonymousMemory(t, operator)
+	cores := float64(usage.ProcessorTime(t, operator.Pid)-used) / float64(time.Since(start))
+	memory := usage.AnonymousMemory(t, operator.Pid)
 
 	figures.add(name, "%.1f%% of a core (target %.0f%%)   %.1f MiB (target %d MiB)   no API write: %t",
-		100*cores, 100*maxIdleCores, float64(memory)/mebibyte, maxIdleMemory/mebibyte, writes == nil)
+		100*cores, 100*maxIdleCores, float64(memory)/usage.Mebibyte, maxIdleMemory/usage.Mebibyte, writes == nil)
 	assert.NoError(t, writes, name)
 	assert.Less(t, cores, maxIdleCores, "%s: cores", name)
 	assert.Less(t, memory, int64(maxIdleMemory), "%s: bytes of anonymous memory", name)

@@ -1,6 +1,5 @@
-//go:build sandbox
-
-package bench
+// Package usage reads from /proc what a process costs.
+package usage
 
 import (
 	"bytes"
@@ -13,12 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const mebibyte = 1 << 20
+// Mebibyte is the unit in which memory is reported.
+const Mebibyte = 1 << 20
 
-// processorTime returns the user and system time that a process has used.
-func processorTime(t *testing.T, process *os.Process) time.Duration {
+// ProcessorTime returns the user and system time that a process has used.
+func ProcessorTime(t *testing.T, pid int) time.Duration {
 	t.Helper()
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Pid))
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	require.NoError(t, err)
 	// After the name come the state and ten more fields, then utime and stime in ticks of 10 ms.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
@@ -28,10 +28,10 @@ func processorTime(t *testing.T, process *os.Process) time.Duration {
 	return (user + system) * 10 * time.Millisecond
 }
 
-// anonymousMemory returns a process's resident bytes that no file backs.
-func anonymousMemory(t *testing.T, process *os.Process) int64 {
+// AnonymousMemory returns a process's resident bytes that no file backs.
+func AnonymousMemory(t *testing.T, pid int) int64 {
 	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	require.NoError(t, err)
 	_, value, _ := strings.Cut(string(status), "RssAnon:")
 	var kibibytes int64
