@@ -59,19 +59,11 @@ func newCachedWorld(ctx context.Context, informers cache.Cache) (cachedWorld, er
 		}
 	}
 	for _, object := range []client.Object{&v1alpha1.ValkeyConfig{}, &v1alpha1.ValkeyCluster{}} {
-		if err := informers.IndexField(ctx, object, referencesIndex, referenceKeys); err != nil {
+		if err := informers.IndexField(ctx, object, referencesIndex, menu.ReferenceKeys); err != nil {
 			return cachedWorld{}, fmt.Errorf("watching %T (are the CRDs installed?): %w", object, err)
 		}
 	}
 	return cachedWorld{informers}, nil
-}
-
-func referenceKeys(object client.Object) []string {
-	var keys []string
-	for _, reference := range menu.References(object) {
-		keys = append(keys, reference.String())
-	}
-	return keys
 }
 
 func (w cachedWorld) Image(name string) *v1alpha1.ValkeyImage {

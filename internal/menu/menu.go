@@ -60,6 +60,15 @@ func References(object runtime.Object) []Reference {
 	return slices.Compact(references)
 }
 
+// ReferenceKeys returns an object's References as the keys of a cache's index.
+func ReferenceKeys[T runtime.Object](object T) []string {
+	var keys []string
+	for _, reference := range References(object) {
+		keys = append(keys, reference.String())
+	}
+	return keys
+}
+
 // Dependants names the configs that an item can reach: the item itself first if it is a config, then
 // those that name it, then their heirs, each generation sorted.
 func Dependants(item Reference, configsUsing func(Reference) []*v1alpha1.ValkeyConfig) []string {

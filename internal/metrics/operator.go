@@ -12,13 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
-)
-
-// The modes of a failover.
-const (
-	FailoverPlain    = "plain"
-	FailoverForce    = "force"
-	FailoverTakeover = "takeover"
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
 // Operator keeps the latest figures of each cluster and turns them into series when scraped, so a
@@ -30,7 +24,7 @@ type Operator struct {
 
 type record struct {
 	actions           map[string]int64
-	failovers         map[string]int64
+	failovers         map[topology.FailoverMode]int64
 	dataLosses        int64
 	lastDataLoss      time.Time
 	conditions        map[string]bool
@@ -50,8 +44,8 @@ func (o *Operator) Action(cluster types.NamespacedName, action string) {
 	o.update(cluster, func(r *record) { r.actions[action]++ })
 }
 
-// Failover counts one failover. The mode is FailoverPlain, FailoverForce or FailoverTakeover.
-func (o *Operator) Failover(cluster types.NamespacedName, mode string) {
+// Failover counts one failover.
+func (o *Operator) Failover(cluster types.NamespacedName, mode topology.FailoverMode) {
 	o.update(cluster, func(r *record) { r.failovers[mode]++ })
 }
 
@@ -98,7 +92,7 @@ func (o *Operator) update(cluster types.NamespacedName, change func(*record)) {
 		o.clusters[cluster] = &record{
 			actions: map[string]int64{},
 			// increase() cannot see a counter's first step unless the counter was scraped at 0.
-			failovers:  map[string]int64{FailoverPlain: 0, FailoverForce: 0, FailoverTakeover: 0},
+			failovers:  map[topology.FailoverMode]int64{topology.FailoverPlain: 0, topology.FailoverForce: 0, topology.FailoverTakeover: 0},
 			conditions: map[string]bool{},
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
 var cache = types.NamespacedName{Namespace: "shop", Name: "cache"}
@@ -55,7 +57,7 @@ func TestClusterSeriesStartAtZeroAndCount(t *testing.T) {
 
 	operator.Action(cache, "meet")
 	operator.Action(cache, "meet")
-	operator.Failover(cache, FailoverForce)
+	operator.Failover(cache, topology.FailoverForce)
 	operator.DataLoss(cache)
 	operator.LastDataLoss(cache, time.Unix(1800000000, 0))
 	operator.CertificateExpiry(cache, time.Unix(1900000000, 0))

@@ -95,7 +95,7 @@ func (r *record) samples(cluster types.NamespacedName) []prometheus.Metric {
 		add(actions, count, action)
 	}
 	for mode, count := range r.failovers {
-		add(failovers, count, mode)
+		add(failovers, count, string(mode))
 	}
 	add(dataLosses, r.dataLosses)
 	if !r.lastDataLoss.IsZero() {

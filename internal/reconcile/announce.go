@@ -60,7 +60,7 @@ func (p *pass) announce(ctx context.Context, action topology.Action, node *v1alp
 		if a.Mode == topology.FailoverPlain {
 			severity = corev1.EventTypeNormal
 		}
-		p.Metrics.Failover(p.key, string(a.Mode))
+		p.Metrics.Failover(p.key, a.Mode)
 		p.event(p.reference(a.Member), severity, "Failover", fmt.Sprintf("promoted %s in place of %s (%s failover): %s", a.Member, a.Primary, a.Mode, a.Why))
 	case topology.Migrate:
 		p.event(p.reference(a.Source), corev1.EventTypeNormal, "SlotsMoving", fmt.Sprintf("moving %d slots from %s to %s", a.Slots.Count(), a.Source, a.Target))

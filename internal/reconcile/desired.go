@@ -14,6 +14,7 @@ import (
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/intent"
+	"github.com/valkeyoperator/valkey-operator/internal/live"
 	"github.com/valkeyoperator/valkey-operator/internal/menu"
 	"github.com/valkeyoperator/valkey-operator/internal/observe"
 	"github.com/valkeyoperator/valkey-operator/internal/resources"
@@ -153,10 +154,7 @@ func (p *pass) lastGoodSettings() map[string]string {
 }
 
 func settingsInForce(node *v1alpha1.ValkeyNode) map[string]string {
-	settings := map[string]string{}
-	maps.Copy(settings, node.Spec.ValkeySettings)
-	maps.Copy(settings, node.Status.Live.Settings)
-	return settings
+	return live.Settings{Started: node.Spec.ValkeySettings, Record: node.Status.Live}.InForce()
 }
 
 // member returns the member that a plan names.

@@ -31,7 +31,7 @@ type menuController struct {
 // SetupMenu adds the controllers that report on images, configs and roles.
 func SetupMenu(mgr ctrl.Manager) error {
 	for _, kind := range []client.Object{&v1alpha1.ValkeyConfig{}, &v1alpha1.ValkeyCluster{}} {
-		if err := mgr.GetFieldIndexer().IndexField(context.Background(), kind, menuIndex, menuIndexKeys); err != nil {
+		if err := mgr.GetFieldIndexer().IndexField(context.Background(), kind, menuIndex, menu.ReferenceKeys); err != nil {
 			return fmt.Errorf("indexing %T by menu item: %w", kind, err)
 		}
 	}
@@ -55,14 +55,6 @@ func SetupMenu(mgr ctrl.Manager) error {
 type menuPass[T client.Object] func(context.Context, T) (ctrl.Result, error)
 
 func (p menuPass[T]) Reconcile(ctx context.Context, item T) (ctrl.Result, error) { return p(ctx, item) }
-
-func menuIndexKeys(object client.Object) []string {
-	var keys []string
-	for _, item := range menu.References(object) {
-		keys = append(keys, item.String())
-	}
-	return keys
-}
 
 func (c menuController) reportImage(ctx context.Context, image *v1alpha1.ValkeyImage) (ctrl.Result, error) {
 	stored := image.DeepCopy()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/menu"
+	"github.com/valkeyoperator/valkey-operator/internal/resources"
 )
 
 const (
@@ -122,7 +123,7 @@ func checkPlacement(r *report, placement *v1alpha1.Placement) {
 func checkTLS(r *report, cluster string, tls *v1alpha1.TLS) {
 	secretPath := tlsPath.Child("secretRef")
 	checkReference(r, secretPath, tls.SecretRef)
-	if tls.SecretRef == cluster+"-operator-tls" || tls.SecretRef == cluster+"-operator-auth" {
+	if tls.SecretRef == resources.TLSSecretName(cluster) || tls.SecretRef == resources.AuthSecretName(cluster) {
 		r.fault(RuleOperatorSecret, secretPath, "may not name a Secret that the operator keeps for itself; choose another name", tls.SecretRef)
 	}
 	if tls.IssuerRef != nil {
