@@ -28,6 +28,10 @@ func (p *planning) restorePrimaries() {
 		}
 		p.protectOrphans(owner)
 		if heir == nil {
+			// In a shard that has no primary at all, sureOfVacancies says this.
+			if silent := filter(owner.shard.nodes, (*node).silent); owner.shard.serving() && len(silent) > 0 {
+				p.stallOnCopy(silent[0])
+			}
 			continue
 		}
 		p.step("shard %d: promoting %s, as the primary %s is dead", owner.Shard, heir.Name, owner.Name)
