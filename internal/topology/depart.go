@@ -31,6 +31,8 @@ func (p *planning) expendable(n *node) bool {
 		return !p.keeps(RulePromoteBeforeForget) && n.dead()
 	case p.aboutToWin(n), n.mayHoldData() && p.aboutToWin(p.byID[n.self.Follows]):
 		return false
+	case n.dead() && n.active() && n.shard.mayHaveLostItsPrimary():
+		return false
 	case n.dead() || n.ID == "":
 		return true
 	case n == n.shard.leader && !p.quiet(n.shard), n.migrating() && p.keeps(RuleQuietImports), !n.self.Slots.Empty():
@@ -120,7 +122,8 @@ func (p *planning) stranded(n *node) bool {
 		return n.Server.Keys > 0 && p.covered
 	default:
 		// Its primary may have lost its ValkeyNode, and passes for foreign until it is missed.
-		return !slices.Contains(p.foreign, n.self.Follows) && (sh.leader == nil || p.shardLost(sh))
+		// Or it was read just before its promotion.
+		return !slices.Contains(p.foreign, n.self.Follows) && !p.byID[n.self.Follows].answers() && (sh.leader == nil || p.shardLost(sh))
 	}
 }
 

@@ -42,14 +42,13 @@ func (p *planning) restoreMembers() {
 	p.addShards()
 }
 
-// orphansMayDial reports whether a replica may be dialling a dead primary that has no ValkeyNode to say
-// so: one has lost a server that still passes for foreign, or the operator cannot ask it.
+// orphansMayDial reports whether a replica may be dialling a dead server that is not known as its primary:
+// one has lost a server that still passes for foreign, or the operator cannot ask it.
 func (p *planning) orphansMayDial() bool {
 	return p.keeps(RulePromoteBeforeStart) && slices.ContainsFunc(p.nodes, func(n *node) bool {
 		if !n.answers() {
-			unaccounted := n.shard.slotCount == 0 && !p.covered && !p.outOfTouch(n)
-			blind := len(p.views) == 0 && (n.active() || n.Join == v1alpha1.JoinReplica)
-			return n.silent() && (blind || n.active() && unaccounted)
+			unaccounted := n.shard.slotCount == 0 && !p.covered || n.shard.mayHaveLostItsPrimary()
+			return n.silent() && !n.leaving() && p.formed() && (len(p.views) == 0 || unaccounted && !p.outOfTouch(n))
 		}
 		return n.mayHoldData() && !n.Server.LinkUp && slices.Contains(p.foreign, n.self.Follows)
 	})

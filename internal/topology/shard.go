@@ -34,6 +34,12 @@ func (sh *shard) exists() bool {
 	return sh.slotCount > 0 || slices.ContainsFunc(sh.nodes, func(n *node) bool { return !n.leaving() })
 }
 
+// mayHaveLostItsPrimary reports whether a dead member may have taken over, unobserved, from a leader that
+// is silent now.
+func (sh *shard) mayHaveLostItsPrimary() bool {
+	return sh.leader != nil && sh.leader.silent() && slices.ContainsFunc(sh.nodes, func(n *node) bool { return n.dead() && n.active() })
+}
+
 func (sh *shard) keys() int64 {
 	if !sh.leader.answers() {
 		return 0

@@ -152,7 +152,7 @@ func (w *world) dial(s *server) {
 		source.counting, source.pingedAt = true, w.now+w.about(replicationPing/2)-replicationPing
 	}
 	if s.history == source.history && s.offset <= source.offset || s.history == source.formerHistory && s.offset <= source.formerOffset {
-		s.history, s.link = source.history, linkUp
+		s.history, s.link, s.copied = source.history, linkUp, s.copied || source.family == s.family
 		return
 	}
 	w.logf("valkey: %s starts a full sync from %s", s, source)
