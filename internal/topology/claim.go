@@ -56,6 +56,10 @@ func (p *planning) claimVacantSlots() {
 	}
 
 	epoch := p.highestEpoch()
+	if p.formed() {
+		// Nobody may remember the epoch of a server that was declared dead. Should it return, it must not win.
+		epoch = max(epoch, uint64(p.now.Unix()))
+	}
 	for _, n := range p.nodes {
 		if grants[n].Empty() {
 			continue

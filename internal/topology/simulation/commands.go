@@ -46,6 +46,7 @@ var hostCommands = map[string]func(*player, *host){
 	"hide":         func(p *player, h *host) { p.breakHost(h, hostHidden) },
 	"stop-kubelet": func(p *player, h *host) { p.breakHost(h, hostUnmanaged) },
 	"fence":        func(p *player, h *host) { p.fence(h) },
+	"write-off":    func(p *player, h *host) { p.fenceAlive(h) },
 	"mend":         func(p *player, h *host) { p.mendHost(h) },
 	"cordon":       func(p *player, h *host) { p.cordon(h, true, false) },
 	"drain":        func(p *player, h *host) { p.cordon(h, true, true) },

@@ -36,11 +36,22 @@ func (w *world) breakHost(h *host, fault hostFault) {
 	}
 }
 
-// fence is someone's word that a host is off. The model only ever says so truthfully.
+// fence is someone's true word that a host is off.
 func (w *world) fence(h *host) {
 	if h.fault == hostOff && h.fencedAt == 0 {
 		h.fencedAt = w.now
 	}
+}
+
+// fenceAlive is the same word about a host whose servers still run.
+func (w *world) fenceAlive(h *host) {
+	h.fencedAt = w.now
+	for _, s := range w.servers {
+		if s.host == h {
+			s.pod.member.dismissed = true
+		}
+	}
+	w.excuseLostCopies("their host was declared to be off")
 }
 
 func (w *world) mendHost(h *host) {
