@@ -10,10 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/observe"
+	"github.com/valkeyoperator/valkey-operator/internal/resources"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
+	"github.com/valkeyoperator/valkey-operator/internal/valkey"
 )
 
 // teardownPoll backs up the watches while pods are ending.
@@ -51,15 +54,44 @@ func (p *pass) goDownWithNamespace(ctx context.Context) (time.Duration, error) {
 }
 
 func (p *pass) removeAllMembers(ctx context.Context) (time.Duration, error) {
-	p.memory.servers.Close()
-	members, err := p.uncached().Members(ctx, p.cluster)
-	if err != nil {
+	var err error
+	if p.members, err = p.uncached().Members(ctx, p.cluster); err != nil {
 		return 0, err
 	}
-	if done, err := p.removeMembers(ctx, members); !done {
+	if err := p.stopServers(ctx); err != nil {
+		log.FromContext(ctx).Info("some servers are left to their kubelets", "error", err.Error())
+	}
+	if done, err := p.removeMembers(ctx, p.members); !done {
 		return teardownPoll, err
 	}
 	return 0, nil
+}
+
+// stopServers tells every server to exit. Someone else may have deleted its pod first, and a shorter grace
+// period does not end a pre-stop hook that is already waiting.
+func (p *pass) stopServers(ctx context.Context) error {
+	if !slices.ContainsFunc(p.members, func(member *observe.Member) bool { return member.Pod.Phase == topology.PodRunning }) {
+		return nil
+	}
+	secret, err := p.getSecret(ctx, resources.AuthSecretName(p.key.Name))
+	if secret == nil {
+		return err
+	}
+	access := valkey.Access{Password: string(secret.Data[resources.OperatorPasswordKey])}
+	if p.members[0].Node.Spec.TLSSecret != "" {
+		if err := p.readTLSCopy(ctx); p.memory.live.tls.copy.revision == "" {
+			return err
+		}
+		access.TLS = p.tlsClient()
+	}
+	defer p.memory.servers.Close()
+	p.memory.servers.Ask(ctx, p.members, access, valkey.Brief)
+	return inParallel(p.members, func(member *observe.Member) error {
+		if member.Client == nil {
+			return nil
+		}
+		return p.command(ctx, member.Name, func(server *valkey.Client) error { return server.Shutdown(ctx) })
+	})
 }
 
 // removeMembers ends members without any handover, and reports whether all are gone.

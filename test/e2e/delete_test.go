@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -72,6 +73,34 @@ func TestDelete(t *testing.T) {
 			requireNoRepair(f)
 			f.DeleteObject(f.Cluster(), client.PropagationPolicy(policy))
 			waitUntilNothingIsLeft(f)
+		})
+	}
+}
+
+// The garbage collector or a user may delete the pods first, with their whole grace period.
+func TestDeleteWhileHooksWait(t *testing.T) {
+	t.Parallel()
+	for _, transport := range []string{"plaintext", "TLS"} {
+		t.Run(transport, func(t *testing.T) {
+			t.Parallel()
+			f := harness.New(t)
+			if transport == "TLS" {
+				f.Start(1, 1, f.WithTLS())
+			} else {
+				f.Start(1, 1)
+			}
+			setPaused(f, true)
+			pods := f.Pods()
+			for _, pod := range pods {
+				f.DeletePod(pod)
+			}
+			f.Consistently(3*time.Second, "the hooks holding the primary and its replica", func() error {
+				_, first := f.Ask(pods[0])
+				_, second := f.Ask(pods[1])
+				return errors.Join(first, second)
+			})
+			f.DeleteObject(f.Cluster())
+			f.Within(30*time.Second, "the pods to go", f.Gone(pods...))
 		})
 	}
 }
