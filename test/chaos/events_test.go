@@ -112,6 +112,7 @@ func (r *round) partition(choice int) string {
 	r.endAfter(length, hidesPrimary, r.f.Partition(node))
 	if hidesPrimary {
 		r.excuseInFlight()
+		r.excuseOutvoted(node, servers)
 	}
 	r.partitioned = true
 	for _, pod := range r.f.Pods() {

@@ -14,7 +14,11 @@ import (
 )
 
 // window is a time in which an acknowledged write may be lost.
-type window struct{ from, to time.Time }
+type window struct {
+	from, to time.Time
+	// only, if set, limits it to one primary's slots.
+	only *harness.Member
+}
 
 // round is the state of one script being played.
 type round struct {
@@ -83,7 +87,31 @@ func (r *round) change(edit func(*wish)) string {
 // excuseInFlight excuses the writes that a primary lost just now had not replicated.
 func (r *round) excuseInFlight() {
 	now := time.Now()
-	r.excused = append(r.excused, window{now.Add(-harness.InFlight), now.Add(harness.InFlight)})
+	r.excused = append(r.excused, window{from: now.Add(-harness.InFlight), to: now.Add(harness.InFlight)})
+}
+
+// excuseOutvoted covers a node that was cut off with most of the primaries on it. They elect the replicas
+// there, while the primaries that clients still reach take writes until they notice: a ping is due within
+// half a node timeout, and is then waited for.
+func (r *round) excuseOutvoted(node string, servers []harness.Server) {
+	const noticed = 8 * time.Second
+	lead, candidates := 0, map[string]bool{}
+	for _, server := range servers {
+		switch cutOff := server.Pod.Spec.NodeName == node; {
+		case len(server.View.Myself().Slots) == 0:
+			candidates[harness.ShardIndex(server.Pod)] = candidates[harness.ShardIndex(server.Pod)] || cutOff
+		case cutOff:
+			lead++
+		default:
+			lead--
+		}
+	}
+	for _, server := range servers {
+		self := server.View.Myself()
+		if lead > 0 && len(self.Slots) > 0 && server.Pod.Spec.NodeName != node && candidates[harness.ShardIndex(server.Pod)] {
+			r.excused = append(r.excused, window{from: time.Now(), to: time.Now().Add(noticed), only: &self})
+		}
+	}
 }
 
 // endAfter schedules the end of a freeze or partition. A primary that was replaced meanwhile comes back
@@ -92,12 +120,14 @@ func (r *round) endAfter(length time.Duration, hidesPrimary bool, end func()) {
 	const gossip = 5 * time.Second
 	r.outages = append(r.outages, outage{time.Now().Add(length), func() {
 		if now := time.Now(); hidesPrimary {
-			r.excused = append(r.excused, window{now, now.Add(gossip)})
+			r.excused = append(r.excused, window{from: now, to: now.Add(gossip)})
 		}
 		end()
 	}})
 }
 
 func (r *round) isExcused(write harness.Write) bool {
-	return slices.ContainsFunc(r.excused, func(w window) bool { return write.At.After(w.from) && write.At.Before(w.to) })
+	return slices.ContainsFunc(r.excused, func(w window) bool {
+		return write.At.After(w.from) && write.At.Before(w.to) && (w.only == nil || w.only.Owns(harness.Slot(write.Key)))
+	})
 }
