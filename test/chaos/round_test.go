@@ -5,6 +5,7 @@ package chaos
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -61,7 +62,9 @@ func play(f *harness.Fixture, start wish, script []cue) wish {
 	}
 	r.trace("calm", "the faults have ended")
 	f.Within(recovery, "the cluster to reach its spec", harness.All(f.Gone(r.doomed...), r.wish.inForce(f)))
-	r.trace("end", "converged")
+	r.trace("converged", "the cluster matches its spec")
+	r.awaitReplicas()
+	r.trace("end", "the replicas have caught up")
 
 	lost := slices.DeleteFunc(ledger.Close().Lost, r.isExcused)
 	if len(lost) > 0 {
@@ -70,6 +73,34 @@ func play(f *harness.Fixture, start wish, script []cue) wish {
 	f.RequireStored()
 	require.Nil(f.T, f.Cluster().Status.LastDataLoss)
 	return r.wish
+}
+
+// awaitReplicas keeps one round's fault out of the next. After a partition a link can be up and carry
+// nothing for seconds, until TCP next retransmits.
+func (r *round) awaitReplicas() {
+	offset := func(pod corev1.Pod) (int64, error) {
+		server, err := r.f.Ask(pod)
+		if err != nil {
+			return 0, err
+		}
+		return strconv.ParseInt(server.Info["master_repl_offset"], 10, 64)
+	}
+	sampled := map[string]int64{}
+	for _, pod := range r.f.Pods() {
+		reached, err := offset(pod)
+		require.NoError(r.f.T, err)
+		sampled[harness.ShardIndex(pod)] = max(sampled[harness.ShardIndex(pod)], reached)
+	}
+	r.f.Within(recovery, "the replicas to catch up", func() error {
+		for _, pod := range r.f.Pods() {
+			if reached, err := offset(pod); err != nil {
+				return err
+			} else if behind := sampled[harness.ShardIndex(pod)] - reached; behind > 0 {
+				return fmt.Errorf("%s is %d bytes behind", pod.Name, behind)
+			}
+		}
+		return nil
+	})
 }
 
 func (r *round) trace(name, detail string) {
