@@ -17,7 +17,8 @@ const (
 )
 
 // markCaughtUp compares each replica's offset with its primary's. Under writes a replica that was read at
-// the same moment is always a little behind, so with askAgain it gets time to reach that sample.
+// the same moment is always a little behind, so with askAgain it gets time to reach that sample. So does one that
+// looks starved, as the first write after a quiet spell may just be on its way.
 func markCaughtUp(ctx context.Context, members []*Member, askAgain bool) {
 	primaries := Primaries(members)
 	var behind []*Member
@@ -26,7 +27,7 @@ func markCaughtUp(ctx context.Context, members []*Member, askAgain bool) {
 			continue
 		}
 		member.Server.CaughtUp = member.Server.Offset >= primaries[member.Server.Upstream].Server.Offset
-		if !member.Server.CaughtUp && askAgain {
+		if !member.Server.CaughtUp && askAgain || member.Server.Starved() {
 			behind = append(behind, member)
 		}
 	}

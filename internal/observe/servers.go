@@ -166,7 +166,7 @@ func (r *reading) conclude() {
 		View: r.status.View, Jobs: r.status.Jobs, NodeTimeout: r.status.NodeTimeout,
 		StateOK: info.StateOK, Paused: info.Paused, Loading: info.Loading,
 		Keys: info.Keys, OtherDatabases: info.OtherDatabases, DataBytes: info.DataBytes, UsedMemory: info.UsedMemory, MaxMemory: info.MaxMemory,
-		Offset: info.Offset, Upstream: info.Upstream, LinkUp: info.LinkUp, Online: info.Online,
+		Offset: info.Offset, Upstream: info.Upstream, LinkUp: info.LinkUp, Unheard: info.Unheard, Online: info.Online,
 	}
 }
 

@@ -58,6 +58,8 @@ func (p *planning) explainMember(n *node) {
 		p.step("shard %d: %s does not answer", n.Shard, n.Name)
 	case !n.linked() && !p.founding:
 		p.step("shard %d: waiting for %s to copy its primary", n.Shard, n.Name)
+	case n.linked() && n.Server.Starved():
+		p.step("shard %d: %s is behind its primary and receives nothing from it", n.Shard, n.Name)
 	case n.joining():
 		p.step("shard %d: waiting for %s to join", n.Shard, n.Name)
 	case n.Deleted:

@@ -90,7 +90,7 @@ func (p *planning) standing(n *node) Standing {
 		standing.Sync = v1alpha1.SyncStopped
 	case !n.answers():
 		standing.Sync, standing.Unverified = v1alpha1.SyncUnreachable, !p.suspected(n)
-	case n.linked():
+	case n.linked() && !n.Server.Starved():
 		standing.Sync, standing.Ready = v1alpha1.SyncInSync, n.active()
 	default:
 		standing.Sync = v1alpha1.SyncSyncing

@@ -110,6 +110,8 @@ type Server struct {
 	// Upstream is the address that a replica copies from, and LinkUp its master_link_status.
 	Upstream netip.Addr
 	LinkUp   bool
+	// Unheard is how long ago the link last brought anything. An idle primary sends only every 10 s.
+	Unheard time.Duration
 	// CaughtUp is true if a replica has reached an offset that was sampled earlier on its primary.
 	CaughtUp bool
 	// Online lists the replicas that a primary has in state online.
@@ -117,6 +119,13 @@ type Server struct {
 	// Jobs are a primary's slot migrations, newest first.
 	Jobs []Job
 }
+
+// starvedAfter is the least reading of Unheard that means a whole second.
+const starvedAfter = 2 * time.Second
+
+// Starved reports whether a replica is behind and receives nothing. Valkey calls such a link up for a
+// minute, and after a partition it stays empty until TCP next retransmits.
+func (s *Server) Starved() bool { return s.LinkUp && !s.CaughtUp && s.Unheard >= starvedAfter }
 
 // JobState is the outcome of a slot migration so far.
 type JobState int

@@ -20,6 +20,8 @@ type Info struct {
 	Upstream netip.Addr
 	LinkUp   bool
 	Online   []netip.Addr
+	// Unheard is how long ago a replica's link last brought anything, in whole seconds.
+	Unheard time.Duration
 
 	UsedMemory, MaxMemory int64
 	// DataBytes is UsedMemory without what the server would use if it had no keys.
@@ -77,6 +79,8 @@ func (info *Info) set(name, value string) {
 		info.Upstream = parseIP(value)
 	case "master_link_status":
 		info.LinkUp = value == "up"
+	case "master_last_io_seconds_ago":
+		info.Unheard = time.Duration(max(0, number(value))) * time.Second
 	case "used_memory":
 		info.UsedMemory = number(value)
 	case "maxmemory":

@@ -55,8 +55,8 @@ func TestParseInfo(t *testing.T) {
 		StateOK: true, FailingNodes: 3, Epoch: 9,
 	}, parseInfo(infoReply, "cluster_state:ok\r\ncluster_nodes_pfail:1\r\ncluster_nodes_fail:2\r\ncluster_my_epoch:9\r\n"))
 
-	assert.Equal(t, Info{Upstream: netip.MustParseAddr("fd00::1"), LinkUp: true, Loading: true},
-		parseInfo("role:slave\r\nmaster_host:fd00::1\r\nmaster_link_status:up\r\nloading:1\r\nasync_loading:0\r\n"))
+	assert.Equal(t, Info{Upstream: netip.MustParseAddr("fd00::1"), LinkUp: true, Unheard: 4 * time.Second, Loading: true},
+		parseInfo("role:slave\r\nmaster_host:fd00::1\r\nmaster_link_status:up\r\nmaster_last_io_seconds_ago:4\r\nloading:1\r\nasync_loading:0\r\n"))
 }
 
 func FuzzReplies(f *testing.F) {

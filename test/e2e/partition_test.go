@@ -10,7 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/test/harness"
 )
 
@@ -101,6 +104,34 @@ func TestNodeOutOfService(t *testing.T) {
 	heal()
 	f.WaitConverged(f.Gone(shard.Primary))
 	requireLossOf(f, shard)
+}
+
+func TestStarvedReplicaIsNotReady(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	f.Start(1, 1)
+	old, shard := f.Pods(), f.Layout()[0]
+	replica, ledger := shard.Replicas[0], f.StartLedger()
+
+	feed := f.Starve(replica)
+	f.Eventually("the replica to count for nothing", harness.All(
+		f.Condition(v1alpha1.ConditionReady, metav1.ConditionFalse, replica.Name, "receives nothing"),
+		func() error {
+			if err := f.Evict(shard.Primary, true); !apierrors.IsTooManyRequests(err) {
+				return fmt.Errorf("evicting the primary is not refused by its budget: %w", err)
+			}
+			return nil
+		}))
+	var node v1alpha1.ValkeyNode
+	require.NoError(t, f.Get(replica.Name, &node))
+	assert.Equal(t, v1alpha1.SyncSyncing, node.Status.Sync)
+	server, err := f.Ask(replica)
+	require.NoError(t, err)
+	assert.Equal(t, "up", server.Info["master_link_status"], "Valkey itself sees nothing wrong")
+
+	feed()
+	f.WaitConverged(f.SamePods(old))
+	ledger.Verify(f.Kill(shard.Primary))
 }
 
 func TestOperatorCutOff(t *testing.T) {

@@ -126,6 +126,29 @@ func (f *Fixture) Partition(node string) (heal func()) {
 	})
 }
 
+// Starve drops what a replica's primary streams to it, until feed or the end of the test. Its link stays
+// up, and the cluster bus and its clients are not affected.
+func (f *Fixture) Starve(replica corev1.Pod) (feed func()) {
+	f.T.Helper()
+	process, err := ServerProcess(replica)
+	require.NoError(f.T, err)
+	feed = f.dropPackets(process, "INPUT", "--sport")
+	f.T.Logf("%s starved %s", time.Now().Format(clock), replica.Name)
+	return feed
+}
+
+// dropPackets drops a process's packets that have Valkey's port at the given end.
+func (f *Fixture) dropPackets(process *os.Process, chain, end string) (undo func()) {
+	f.T.Helper()
+	firewall := func(verb string) error {
+		_, err := Run("", "nsenter", "--target", strconv.Itoa(process.Pid), "--net",
+			"iptables", verb, chain, "--protocol", "tcp", end, valkeyPort, "--jump", "DROP")
+		return err
+	}
+	require.NoError(f.T, firewall("--insert"))
+	return f.undoable(func() { assert.NoError(f.T, firewall("--delete"), "the process must outlive being cut off") })
+}
+
 // NodeReady holds when a Kubernetes node is ready and bears no taint from having been lost.
 func (f *Fixture) NodeReady(name string) Check {
 	return func() error {

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -103,14 +102,9 @@ func (f *Fixture) NewLeader() Check {
 func (f *Fixture) IsolateOperator() (reconnect func()) {
 	f.T.Helper()
 	_, process := f.Operator()
-	firewall := func(verb string) error {
-		_, err := Run("", "nsenter", "--target", strconv.Itoa(process.Pid), "--net",
-			"iptables", verb, "OUTPUT", "--protocol", "tcp", "--dport", valkeyPort, "--jump", "DROP")
-		return err
-	}
-	require.NoError(f.T, firewall("--insert"))
+	reconnect = f.dropPackets(process, "OUTPUT", "--dport")
 	f.T.Logf("%s cut the operator off", time.Now().Format(clock))
-	return f.undoable(func() { assert.NoError(f.T, firewall("--delete"), "the operator must outlive being cut off") })
+	return reconnect
 }
 
 // StopOperator scales the operator to zero, until restart or the end of the test.

@@ -187,6 +187,9 @@ func (w *world) account(s *server) *topology.Server {
 	if s.loading {
 		account.Keys = 0
 	}
+	if s.link == linkUp {
+		account.Unheard = w.now - s.fedAt
+	}
 	for _, r := range w.servers {
 		// A primary calls a replica online as soon as it has sent the snapshot.
 		if r.source == s && r.link >= linkLoading {

@@ -36,8 +36,10 @@ type replication struct {
 	link     linkState
 	// linkLostAt is 0 if it has never been linked in this shard.
 	linkLostAt, heardAt, stepAt instant
-	snapshot                    snapshot
-	loading                     bool
+	// fedAt is when its offset last advanced.
+	fedAt    instant
+	snapshot snapshot
+	loading  bool
 	// copied is true if its keys are a complete, if old, copy of its shard's.
 	copied bool
 }
@@ -94,6 +96,9 @@ func (w *world) flows(s *server) bool {
 
 func (w *world) stream(s *server) {
 	if w.flows(s) && w.now >= s.stalledUntil && s.history == s.source.history {
+		if s.offset != s.source.offset {
+			s.fedAt = w.now
+		}
 		s.keys, s.offset = s.source.keys, s.source.offset
 	}
 }
@@ -107,7 +112,7 @@ func (w *world) runReplication(s *server) {
 		}
 	case s.link == linkLoading:
 		if w.now >= s.stepAt {
-			s.link, s.loading, s.heardAt = linkUp, false, w.now
+			s.link, s.loading, s.heardAt, s.fedAt = linkUp, false, w.now, w.now
 			w.keepLink(s)
 		}
 	case s.link == linkDown:
@@ -147,7 +152,7 @@ func (w *world) dial(s *server) {
 	if !source.running() || source == s || source.pod == nil || !w.connected(s, source) || !source.isPrimary() && source.link != linkUp {
 		return
 	}
-	s.source, s.heardAt = source, w.now
+	s.source, s.heardAt, s.fedAt = source, w.now, w.now
 	if !source.counting {
 		source.counting, source.pingedAt = true, w.now+w.about(replicationPing/2)-replicationPing
 	}
