@@ -87,7 +87,6 @@ func (h *Handler) Schema(request *admissionv1.AdmissionRequest) *admissionv1.Adm
 	if err := errors.Join(utiljson.Unmarshal(request.Object.Raw, &object.Object), utiljson.Unmarshal(request.OldObject.Raw, &old.Object)); err != nil {
 		findings = unreadable(err)
 	} else {
-		object.SetManagedFields(nil) // the API server's own record, and costly to validate
 		findings = schemaFindings(h.Schemas[about.kind].Validate(&object, &old)...)
 	}
 	if len(findings) > 0 { // otherwise the verdict is the validating phase's

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"runtime/debug"
@@ -29,17 +28,13 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// The API server then moves to another replica, and holds no idle connection that could close under a request.
 		w.Header().Set("Connection", "close")
 	}
-	var review admissionv1.AdmissionReview
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxReviewBytes)).Decode(&review)
-	if err == nil && (review.TypeMeta != reviewType || review.Request == nil) {
-		err = errors.New("it has another type, or no request")
-	}
+	request, err := readRequest(http.MaxBytesReader(w, r.Body, maxReviewBytes))
 	if err != nil {
 		http.Error(w, fmt.Sprintf("the body must be an AdmissionReview of %s: %v", reviewType.APIVersion, err), http.StatusBadRequest)
 		return
 	}
-	response := e.answer(review.Request)
-	response.UID = review.Request.UID
+	response := e.answer(request)
+	response.UID = request.UID
 	w.Header().Set("Content-Type", "application/json")
 	if err := json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: reviewType, Response: response}); err != nil {
 		log.Log.Error(err, "Cannot send an answer")
