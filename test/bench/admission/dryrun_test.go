@@ -20,13 +20,8 @@ import (
 	"github.com/valkeyoperator/valkey-operator/test/admission/rig"
 )
 
-const (
-	// dryRunTarget bounds a dry run's time with the webhook, as a multiple of its time without.
-	dryRunTarget = 1.5
-	// twoBareCalls guards the one case that misses that target: a lone request that changes a spec. The API
-	// server calls the webhook twice for it, and needs about 1.4 times as long even if that answers unread.
-	twoBareCalls = 1.75
-)
+// dryRunTarget bounds a dry run's time with the webhook, as a multiple of its time without.
+const dryRunTarget = 1.5
 
 // dryRun makes one server-side dry run.
 type dryRun func(stand *rig.Rig, object *unstructured.Unstructured)
@@ -36,22 +31,21 @@ type dryRun func(stand *rig.Rig, object *unstructured.Unstructured)
 func measureDryRun(t *testing.T, guarded *rig.Rig) {
 	bare, _ := startWithFleet(t)
 	require.NoError(t, guarded.Register(t.Context()))
-	t.Run("kubectl", func(t *testing.T) { compareDryRuns(t, guarded, bare, byKubectl(t), 60, dryRunTarget) })
-	t.Run("Flux", func(t *testing.T) { compareDryRuns(t, guarded, bare, byFlux(t), 500, dryRunTarget) })
-	t.Run("request", func(t *testing.T) { compareDryRuns(t, guarded, bare, byRequest(t), 500, twoBareCalls) })
+	t.Run("kubectl", func(t *testing.T) { compareDryRuns(t, guarded, bare, byKubectl(t), 60) })
+	t.Run("Flux", func(t *testing.T) { compareDryRuns(t, guarded, bare, byFlux(t), 500) })
+	t.Run("request", func(t *testing.T) { compareDryRuns(t, guarded, bare, byRequest(t), 500) })
 }
 
-func compareDryRuns(t *testing.T, guarded, bare *rig.Rig, run dryRun, samples int, specChangeLimit float64) {
+func compareDryRuns(t *testing.T, guarded, bare *rig.Rig, run dryRun, samples int) {
 	manifests, err := rig.Parse(fmt.Sprintf(clusterTemplate, 0, 0))
 	require.NoError(t, err)
 	for _, change := range []struct {
 		name   string
 		object *unstructured.Unstructured
-		limit  float64
 	}{
-		{"no change", manifests[0], dryRunTarget},
-		{"create", changed(t, manifests[0], "new", "metadata", "name"), dryRunTarget},
-		{"spec change", changed(t, manifests[0], int64(4), "spec", "shards"), specChangeLimit},
+		{"no change", manifests[0]},
+		{"create", changed(t, manifests[0], "new", "metadata", "name")},
+		{"spec change", changed(t, manifests[0], int64(4), "spec", "shards")},
 	} {
 		took := map[*rig.Rig][]time.Duration{}
 		for range samples {
@@ -64,7 +58,7 @@ func compareDryRuns(t *testing.T, guarded, bare *rig.Rig, run dryRun, samples in
 		with, without := percentile(took[guarded], 50), percentile(took[bare], 50)
 		ratio := float64(with) / float64(without)
 		t.Logf("%-12s p50 %v with the webhook, %v without, %.2f times", change.name, with, without, ratio)
-		assert.LessOrEqual(t, ratio, change.limit, change.name)
+		assert.LessOrEqual(t, ratio, dryRunTarget, change.name)
 	}
 }
 
