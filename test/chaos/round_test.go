@@ -16,6 +16,7 @@ import (
 
 // window is a time in which an acknowledged write may be lost.
 type window struct {
+	why      string
 	from, to time.Time
 	// only, if set, limits it to one primary's slots.
 	only *harness.Member
@@ -66,7 +67,7 @@ func play(f *harness.Fixture, start wish, script []cue) wish {
 	r.awaitReplicas()
 	r.trace("end", "the replicas have caught up")
 
-	lost := slices.DeleteFunc(ledger.Close().Lost, r.isExcused)
+	lost := r.unexcused(ledger.Close().Lost)
 	if len(lost) > 0 {
 		f.T.Fatalf("%d acknowledged writes are lost that no crash accounts for, from %s to %s", len(lost), lost[0], lost[len(lost)-1])
 	}
@@ -118,7 +119,7 @@ func (r *round) change(edit func(*wish)) string {
 // excuseInFlight excuses the writes that a primary lost just now had not replicated.
 func (r *round) excuseInFlight() {
 	now := time.Now()
-	r.excused = append(r.excused, window{from: now.Add(-harness.InFlight), to: now.Add(harness.InFlight)})
+	r.excused = append(r.excused, window{why: "in flight at a crash", from: now.Add(-harness.InFlight), to: now.Add(harness.InFlight)})
 }
 
 // excuseOutvoted covers a node that was cut off with most of the primaries on it. They elect the replicas
@@ -140,7 +141,7 @@ func (r *round) excuseOutvoted(node string, servers []harness.Server) {
 	for _, server := range servers {
 		self := server.View.Myself()
 		if lead > 0 && len(self.Slots) > 0 && server.Pod.Spec.NodeName != node && candidates[harness.ShardIndex(server.Pod)] {
-			r.excused = append(r.excused, window{from: time.Now(), to: time.Now().Add(noticed), only: &self})
+			r.excused = append(r.excused, window{why: "taken by an outvoted primary", from: time.Now(), to: time.Now().Add(noticed), only: &self})
 		}
 	}
 }
@@ -151,14 +152,23 @@ func (r *round) endAfter(length time.Duration, hidesPrimary bool, end func()) {
 	const gossip = 5 * time.Second
 	r.outages = append(r.outages, outage{time.Now().Add(length), func() {
 		if now := time.Now(); hidesPrimary {
-			r.excused = append(r.excused, window{from: now, to: now.Add(gossip)})
+			r.excused = append(r.excused, window{why: "taken by a primary that came back", from: now, to: now.Add(gossip)})
 		}
 		end()
 	}})
 }
 
-func (r *round) isExcused(write harness.Write) bool {
-	return slices.ContainsFunc(r.excused, func(w window) bool {
-		return write.At.After(w.from) && write.At.Before(w.to) && (w.only == nil || w.only.Owns(harness.Slot(write.Key)))
-	})
+// unexcused returns the lost writes that no window covers, and traces the rest, so that a pass hides no loss.
+func (r *round) unexcused(lost []harness.Write) []harness.Write {
+	for _, window := range r.excused {
+		before := len(lost)
+		if lost = slices.DeleteFunc(lost, window.covers); len(lost) < before {
+			r.trace("excused", fmt.Sprintf("%d lost writes, %s", before-len(lost), window.why))
+		}
+	}
+	return lost
+}
+
+func (w window) covers(write harness.Write) bool {
+	return write.At.After(w.from) && write.At.Before(w.to) && (w.only == nil || w.only.Owns(harness.Slot(write.Key)))
 }
