@@ -50,6 +50,8 @@ func reaches(ctx context.Context, replica *Member, offset int64, patience time.D
 		if err != nil || !info.LinkUp || info.Upstream != replica.Server.Upstream {
 			return false
 		}
+		// A replica that a burst has left behind is not starved, however quiet it was before.
+		replica.Server.Unheard = info.Unheard
 		if info.Offset >= offset || time.Now().After(deadline) {
 			return info.Offset >= offset
 		}
