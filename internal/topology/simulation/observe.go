@@ -130,11 +130,24 @@ func (w *world) markCaughtUp(members []topology.Member) {
 		}
 		for _, primary := range members {
 			if primary.Server != nil && primary.Pod.IP == m.Server.Upstream && !primary.Server.Upstream.IsValid() {
-				again := w.reach(&members[i])
-				m.Server.CaughtUp = m.Server.Offset >= primary.Server.Offset || again != nil && again.link == linkUp && again.offset >= primary.Server.Offset
+				m.Server.CaughtUp = m.Server.Offset >= primary.Server.Offset
+				m.Server.CaughtUp = m.Server.CaughtUp || w.reaches(&members[i], primary.Server.Offset)
 			}
 		}
 	}
+}
+
+// reaches asks a replica again. The operator waits for one that looks starved, so what is on its way arrives.
+func (w *world) reaches(replica *topology.Member, offset int64) bool {
+	s := w.reach(replica)
+	if s == nil || s.link != linkUp {
+		return false
+	}
+	if replica.Server.Starved() && s.source != nil {
+		w.stream(s)
+	}
+	replica.Server.Unheard = w.now - s.fedAt
+	return s.offset >= offset
 }
 
 // line is one line of CLUSTER NODES.

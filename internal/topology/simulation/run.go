@@ -164,8 +164,10 @@ func (w *world) settle() int {
 
 func (w *world) stayQuiet() {
 	w.operator.acted = func(action topology.Action) { w.violate(StaysQuiet, "the operator wants to %s", action) }
-	w.runFor(quietTime)
-	if flaw := w.flaw(); flaw != "" {
-		w.violate(StaysQuiet, "%s", flaw)
+	for until := w.now + quietTime; w.now < until && w.violation == nil; {
+		w.step(until)
+		if flaw := w.flaw(); flaw != "" {
+			w.violate(StaysQuiet, "%s", flaw)
+		}
 	}
 }
