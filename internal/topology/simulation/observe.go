@@ -143,10 +143,10 @@ func (w *world) reaches(replica *topology.Member, offset int64) bool {
 	if s == nil || s.link != linkUp {
 		return false
 	}
-	if replica.Server.Starved() && s.source != nil {
+	if replica.Server.Unheard = w.now - s.fedAt; replica.Server.Starved() {
 		w.stream(s)
+		replica.Server.Unheard = w.now - s.fedAt
 	}
-	replica.Server.Unheard = w.now - s.fedAt
 	return s.offset >= offset
 }
 
