@@ -51,11 +51,14 @@ func (n *node) dead() bool {
 	case n.Pod.Phase == PodExited:
 		return true
 	case n.Pod.Phase == PodGone || n.Pod.HostState == HostFenced:
-		return !slices.ContainsFunc(n.followers, func(f *node) bool { return f.Server.LinkUp && f.Server.View.Trusts(n.ID) })
+		return !slices.ContainsFunc(n.followers, (*node).hearsItsPrimary)
 	default:
 		return false
 	}
 }
+
+// hearsItsPrimary asks the cluster bus too, since a link that is cut off shows as up for a minute.
+func (n *node) hearsItsPrimary() bool { return n.Server.LinkUp && n.Server.View.Trusts(n.self.Follows) }
 
 // silent reports whether a server that has answered before does not now, and may yet be running.
 func (n *node) silent() bool { return n.ID != "" && !n.answers() && !n.dead() }

@@ -50,7 +50,7 @@ func (p *planning) orphansMayDial() bool {
 			unaccounted := n.shard.slotCount == 0 && !p.covered || n.shard.mayHaveLostItsPrimary()
 			return n.silent() && !n.leaving() && p.formed() && (len(p.views) == 0 || unaccounted && !p.outOfTouch(n))
 		}
-		return n.mayHoldData() && !n.Server.LinkUp && slices.Contains(p.foreign, n.self.Follows)
+		return n.mayHoldData() && !n.hearsItsPrimary() && slices.Contains(p.foreign, n.self.Follows)
 	})
 }
 
