@@ -100,6 +100,26 @@ func TestFrozenPrimaryWithoutMajority(t *testing.T) {
 	})
 }
 
+func TestAHungPrimaryIsEndedByItsProbe(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	// The kubelet waits out the grace period as well.
+	f.EditConfig(func(config *v1alpha1.ValkeyConfigSpec) {
+		config.Pod = &v1alpha1.PodOptions{TerminationGracePeriodSeconds: new(int64(3))}
+	})
+	f.Start(1, 1)
+	shard := f.Layout()[0]
+	f.Freeze(shard.Primary)
+	frozen := time.Now()
+
+	f.Consistently(time.Minute, "a minute's patience with the primary", isReplica(f, shard.Replicas[0]))
+	// A new pod has its first probe within 45 s, three take 70 s to fail, and the kill takes 5 s.
+	f.Within(75*time.Second, "the promotion", f.Serves(shard.Replicas[0]))
+	t.Logf("promoted after %s", time.Since(frozen).Round(time.Second))
+	f.WaitConverged(f.Gone(shard.Primary))
+	f.RequireStored()
+}
+
 func TestRepairWhileTheConfigIsMissing(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
