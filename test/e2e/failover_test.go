@@ -54,11 +54,13 @@ func TestDeletingAPrimaryWithoutReplica(t *testing.T) {
 	assert.Nil(t, f.Cluster().Status.LastDataLoss)
 }
 
+func shortGracePeriod(config *v1alpha1.ValkeyConfigSpec) {
+	config.Pod = &v1alpha1.PodOptions{TerminationGracePeriodSeconds: new(int64(3))}
+}
+
 func TestDeletingAPrimaryWhileTheOperatorIsDown(t *testing.T) {
 	f := harness.New(t)
-	f.EditConfig(func(config *v1alpha1.ValkeyConfigSpec) {
-		config.Pod = &v1alpha1.PodOptions{TerminationGracePeriodSeconds: new(int64(3))}
-	})
+	f.EditConfig(shortGracePeriod)
 	f.Start(3, 1)
 	shard := f.Layout()[0]
 	restart := f.StopOperator()
@@ -104,9 +106,7 @@ func TestAHungPrimaryIsEndedByItsProbe(t *testing.T) {
 	t.Parallel()
 	f := harness.New(t)
 	// The kubelet waits out the grace period as well.
-	f.EditConfig(func(config *v1alpha1.ValkeyConfigSpec) {
-		config.Pod = &v1alpha1.PodOptions{TerminationGracePeriodSeconds: new(int64(3))}
-	})
+	f.EditConfig(shortGracePeriod)
 	f.Start(1, 1)
 	shard := f.Layout()[0]
 	f.Freeze(shard.Primary)

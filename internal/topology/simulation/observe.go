@@ -130,8 +130,7 @@ func (w *world) markCaughtUp(members []topology.Member) {
 		}
 		for _, primary := range members {
 			if primary.Server != nil && primary.Pod.IP == m.Server.Upstream && !primary.Server.Upstream.IsValid() {
-				m.Server.CaughtUp = m.Server.Offset >= primary.Server.Offset
-				m.Server.CaughtUp = m.Server.CaughtUp || w.reaches(&members[i], primary.Server.Offset)
+				m.Server.CaughtUp = m.Server.Offset >= primary.Server.Offset || w.reaches(&members[i], primary.Server.Offset)
 			}
 		}
 	}
