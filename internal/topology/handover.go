@@ -29,9 +29,9 @@ func (p *planning) handOver(sh *shard, why string, fit func(*node) bool) {
 	}
 	heirs := filter(leader.followers, func(n *node) bool {
 		return n.shard == sh && fit(n) && !n.evicted() && !p.retiring[n] && (n.inSync() || !p.keeps(RuleSyncBeforeHandover)) &&
-			n.asReadyAs(leader) &&
+			n.asReadyAs(leader) && n.onBusWith(leader) &&
 			leader.Server.View.Peers[n.ID].Follows == leader.ID && n.Server.View.Trusts(leader.ID) &&
-			n.Server.View.Peers[leader.ID].Slots.Equal(leader.slots) && p.wouldElect(n)
+			n.Server.View.Peers[leader.ID].Slots.Equal(leader.slots) && p.wouldElectNow(n)
 	})
 	if len(heirs) == 0 {
 		return

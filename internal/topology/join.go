@@ -63,12 +63,13 @@ func (p *planning) introduce(members []*node) {
 		meet := Meet{Member: n.Name}
 		for j, peer := range members {
 			theirs, ours := peer.Server.View, n.Server.View
-			if i == j || theirs.Knows(n.ID) || slices.Contains(theirs.Handshakes, n.Pod.IP) {
+			meeting := slices.Contains(theirs.Handshakes, n.Pod.IP) || slices.Contains(ours.Handshakes, peer.Pod.IP)
+			if i == j || theirs.Knows(n.ID) || meeting {
 				continue
 			}
 			// One meeting introduces both, but only the one who asks for it learns the other's slots at once.
 			weAsk := cmp.Or(n.slots.Count()-peer.slots.Count(), j-i) < 0
-			if !ours.Knows(peer.ID) && (weAsk || slices.Contains(ours.Handshakes, peer.Pod.IP)) {
+			if weAsk && !ours.Knows(peer.ID) {
 				continue
 			}
 			meet.From = append(meet.From, peer.Name)

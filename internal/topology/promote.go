@@ -35,7 +35,7 @@ func (p *planning) restorePrimaries() {
 			continue
 		}
 		p.step("shard %d: promoting %s, as the primary %s is dead", owner.Shard, heir.Name, owner.Name)
-		if owner.SilentFor < votingPatience && !owner.ghost && p.wouldElect(heir) {
+		if owner.SilentFor < votingPatience && !owner.ghost && p.wouldElectNow(heir) {
 			p.promote(heir, owner, FailoverForce, "the primary is dead")
 		} else {
 			p.promote(heir, owner, FailoverTakeover, "the primary is dead")

@@ -195,22 +195,6 @@ func (s *survey) agreedOn(n *node) bool {
 	})
 }
 
-// wouldElect reports whether a majority of the primaries can be asked for a vote and know the candidate
-// as the replica that it is. Otherwise they ignore its request.
-func (s *survey) wouldElect(candidate *node) bool {
-	var view *View
-	var agrees bool
-	votes := count(s.owners, func(voter *node) bool {
-		// Most voters share a view.
-		if voter.answers() && voter.Server.View != view {
-			view = voter.Server.View
-			agrees = view.Trusts(candidate.ID) && view.Peers[candidate.ID].Follows == candidate.self.Follows
-		}
-		return voter.answers() && agrees
-	})
-	return 2*votes > len(s.owners)
-}
-
 func (s *survey) outdated(n *node) bool { return n.Revision != s.desired.Revision }
 
 // untried reports whether the desired revision has yet to run, while another one has.

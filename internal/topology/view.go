@@ -25,6 +25,8 @@ type Peer struct {
 	Suspected bool
 	// Unanswered is how long a suspected peer has left a ping unanswered.
 	Unanswered time.Duration
+	// Disconnected is true while the server has no bus link to the peer.
+	Disconnected bool
 }
 
 // Knows reports whether the view lists id.
@@ -39,11 +41,18 @@ func (v *View) Trusts(id ID) bool {
 	return known && !peer.Suspected
 }
 
+// Reaches reports whether a message to id would be sent. Without a link it is dropped, and meeting a
+// known server again costs both their links for up to half a second.
+func (v *View) Reaches(id ID) bool {
+	peer, known := v.Peers[id]
+	return known && !peer.Disconnected && !slices.Contains(v.Handshakes, peer.IP)
+}
+
 // Equal reports whether two servers believe the same.
 func (v *View) Equal(other *View) bool {
 	return slices.Equal(v.Handshakes, other.Handshakes) && maps.EqualFunc(v.Peers, other.Peers, func(a, b Peer) bool {
 		return a.IP == b.IP && a.Follows == b.Follows && a.Epoch == b.Epoch && a.Slots.Equal(b.Slots) &&
-			a.Suspected == b.Suspected && a.Unanswered == b.Unanswered
+			a.Suspected == b.Suspected && a.Unanswered == b.Unanswered && a.Disconnected == b.Disconnected
 	})
 }
 

@@ -48,12 +48,13 @@ func TestViewsAreEqualOnlyIfEveryFieldIs(t *testing.T) {
 	assert.True(t, original.Equal(same))
 
 	for name, change := range map[string]func(*Peer){
-		"IP":         func(p *Peer) { p.IP = p.IP.Next() },
-		"Follows":    func(p *Peer) { p.Follows = "replica" },
-		"Epoch":      func(p *Peer) { p.Epoch++ },
-		"Slots":      func(p *Peer) { p.Slots = p.Slots.Lowest(1) },
-		"Suspected":  func(p *Peer) { p.Suspected = true },
-		"Unanswered": func(p *Peer) { p.Unanswered = time.Second },
+		"IP":           func(p *Peer) { p.IP = p.IP.Next() },
+		"Follows":      func(p *Peer) { p.Follows = "replica" },
+		"Epoch":        func(p *Peer) { p.Epoch++ },
+		"Slots":        func(p *Peer) { p.Slots = p.Slots.Lowest(1) },
+		"Suspected":    func(p *Peer) { p.Suspected = true },
+		"Unanswered":   func(p *Peer) { p.Unanswered = time.Second },
+		"Disconnected": func(p *Peer) { p.Disconnected = true },
 	} {
 		other, _ := agreeingPair()
 		peer := other.Peers["primary"]
@@ -61,4 +62,17 @@ func TestViewsAreEqualOnlyIfEveryFieldIs(t *testing.T) {
 		other.Peers["primary"] = peer
 		assert.False(t, original.Equal(other), name)
 	}
+}
+
+func TestAPeerIsReachedOnlyOverALinkThatStays(t *testing.T) {
+	view, _ := agreeingPair()
+	assert.True(t, view.Reaches("replica"))
+	assert.False(t, view.Reaches("stranger"))
+
+	view.Handshakes = []netip.Addr{view.Peers["replica"].IP}
+	assert.False(t, view.Reaches("replica"), "it is being met again")
+	assert.True(t, view.Reaches("primary"))
+
+	view.Peers["primary"] = Peer{Disconnected: true}
+	assert.False(t, view.Reaches("primary"))
 }

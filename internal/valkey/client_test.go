@@ -97,6 +97,27 @@ func TestCommandsOnRealServers(t *testing.T) {
 	}
 }
 
+// The planner asks for no vote over such a link, as the vote would be granted and never sent.
+func TestMeetingAgainDropsTheLink(t *testing.T) {
+	for _, version := range testbed.ValkeyVersions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			a, b := startSubject(t, version), startSubject(t, version)
+			meet := func() { require.NoError(t, a.Meet(t.Context(), b.address, b.server.BusPort)) }
+			meet()
+			a.await(t, "a link to b", func(s Status) bool { return s.View.Reaches(b.id) })
+			b.await(t, "a link to a", func(s Status) bool { return s.View.Reaches(a.id) })
+
+			// One gap can fall between two readings, so the meetings go on until one shows.
+			a.await(t, "the link to drop", func(s Status) bool {
+				meet()
+				return s.View.Peers[b.id].Disconnected
+			})
+			a.await(t, "the link to return", func(s Status) bool { return s.View.Reaches(b.id) })
+		})
+	}
+}
+
 func TestErrorsAreBoundedAndSteady(t *testing.T) {
 	s := startSubject(t, testbed.ValkeyVersions[0])
 	stranger := NewClient(s.address, Access{Password: "wrong"})

@@ -50,7 +50,7 @@ func parseNodes(text string, now time.Time) (*topology.View, error) {
 }
 
 func parsePeer(columns, flags []string, now time.Time) (topology.Peer, error) {
-	peer := topology.Peer{IP: nodeIP(columns[columnAddress])}
+	peer := topology.Peer{IP: nodeIP(columns[columnAddress]), Disconnected: columns[columnLink] != "connected"}
 	if primary := columns[columnPrimary]; primary != "-" {
 		peer.Follows = topology.ID(primary)
 	}

@@ -30,8 +30,8 @@ func TestParseNodes(t *testing.T) {
 		Peers: map[topology.ID]topology.Peer{
 			"aaa": {IP: netip.MustParseAddr("fd00::1"), Epoch: 3, Slots: topology.Slots{{First: 0, Last: 101}}},
 			"bbb": {IP: netip.MustParseAddr("10.0.0.2"), Epoch: 3, Follows: "aaa"},
-			"ccc": {IP: netip.MustParseAddr("10.0.0.3"), Epoch: 2, Slots: topology.Slots{{First: 102, Last: 16383}}, Suspected: true, Unanswered: 7 * time.Second},
-			"ddd": {Suspected: true},
+			"ccc": {IP: netip.MustParseAddr("10.0.0.3"), Epoch: 2, Slots: topology.Slots{{First: 102, Last: 16383}}, Suspected: true, Unanswered: 7 * time.Second, Disconnected: true},
+			"ddd": {Suspected: true, Disconnected: true},
 		},
 		Handshakes: []netip.Addr{netip.MustParseAddr("fd00::5")},
 	}, view)

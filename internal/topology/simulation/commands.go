@@ -30,6 +30,12 @@ var serverCommands = map[string]func(*player, *server){
 	"lag-gossip":      func(p *player, s *server) { s.deafUntil = p.now + 3*time.Second },
 	"lag-replication": func(p *player, s *server) { s.stalledUntil = p.now + 3*time.Second },
 	"meet-stranger":   func(p *player, s *server) { p.merge(s, p.addStranger()) },
+	// Every peer meets the server a second time, as when two introductions cross.
+	"meet-again": func(p *player, s *server) {
+		for _, other := range without(p.servers, s) {
+			other.handshakes = append(other.handshakes, handshake{ip: s.ip, until: p.now + other.timeout})
+		}
+	},
 	// The server dies, and another cluster's has its address before the kubelet tells anybody.
 	"swap-for-stranger": func(p *player, s *server) {
 		p.kill(s, "killed")

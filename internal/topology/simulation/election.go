@@ -106,7 +106,7 @@ func (w *world) canvass(s *server) {
 			continue
 		}
 		s.asked = append(s.asked, p.of)
-		if p.of.vote(s) && !p.slots.Empty() {
+		if w.now >= p.redialAt && p.of.vote(s) && w.now >= p.of.peer(s).redialAt && !p.slots.Empty() {
 			s.votes++
 		}
 	}

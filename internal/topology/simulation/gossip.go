@@ -7,7 +7,11 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
-const banTime = time.Minute
+const (
+	banTime = time.Minute
+	// redialTime is the longest that a server waits before it dials a peer again.
+	redialTime = 500 * time.Millisecond
+)
 
 // runBus completes a server's handshakes, pings the peers that are due, and times the silent ones out.
 func (w *world) runBus(s *server) {
@@ -34,6 +38,10 @@ func (w *world) shakeHands(s *server, h handshake) bool {
 	other := w.serverAt(h.ip)
 	if other == s || !w.hears(other, s) || !w.hears(s, other) || w.chance(w.jitter) {
 		return false
+	}
+	// The second connection displaces the links that two acquainted servers have.
+	if ours, theirs := s.peer(other), other.peer(s); ours != nil && theirs != nil && !h.returned {
+		ours.redialAt, theirs.redialAt = w.now+w.between(redialTime/5, redialTime), w.now+w.between(redialTime/5, redialTime)
 	}
 	s.learn(other, w.now).nextPing = w.now + w.about(time.Second)
 	if other.peer(s) == nil {

@@ -151,7 +151,7 @@ func (w *world) reaches(replica *topology.Member, offset int64) bool {
 
 // line is one line of CLUSTER NODES.
 func (w *world) line(s *server, p *peer) topology.Peer {
-	line := topology.Peer{Epoch: p.epoch, Slots: p.slots, Suspected: p.suspected()}
+	line := topology.Peer{Epoch: p.epoch, Slots: p.slots, Suspected: p.suspected(), Disconnected: w.now < p.redialAt}
 	if !p.addressLost {
 		line.IP = p.of.ip
 	}
@@ -185,7 +185,8 @@ func (w *world) believes(s *server, view *topology.View) bool {
 		ours := w.line(s, p)
 		theirs, known := view.Peers[p.of.id()]
 		return !known || ours.IP != theirs.IP || ours.Follows != theirs.Follows || ours.Epoch != theirs.Epoch ||
-			ours.Suspected != theirs.Suspected || ours.Unanswered != theirs.Unanswered || !ours.Slots.Equal(theirs.Slots)
+			ours.Suspected != theirs.Suspected || ours.Unanswered != theirs.Unanswered || ours.Disconnected != theirs.Disconnected ||
+			!ours.Slots.Equal(theirs.Slots)
 	})
 }
 

@@ -63,6 +63,8 @@ type peer struct {
 	timedOut, failed, addressLost       bool
 	knownAt, failedAt, pingAt, nextPing instant
 	accusers                            []accusation
+	// redialAt is when a bus link that was dropped comes back.
+	redialAt instant
 }
 
 type accusation struct {

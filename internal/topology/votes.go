@@ -1,0 +1,32 @@
+package topology
+
+// wouldElect reports whether a majority of the primaries know the candidate as the replica that it is.
+// Otherwise they ignore its requests.
+func (s *survey) wouldElect(candidate *node) bool {
+	return s.hasMajority(candidate, func(*node) bool { return true })
+}
+
+// wouldElectNow also needs the links to carry the request and the votes. Neither is sent twice, so an
+// election that loses them hangs for seconds.
+func (s *survey) wouldElectNow(candidate *node) bool {
+	return s.hasMajority(candidate, candidate.onBusWith)
+}
+
+func (s *survey) hasMajority(candidate *node, counts func(voter *node) bool) bool {
+	var view *View
+	var agrees bool
+	votes := count(s.owners, func(voter *node) bool {
+		// Most voters share a view.
+		if voter.answers() && voter.Server.View != view {
+			view = voter.Server.View
+			agrees = view.Trusts(candidate.ID) && view.Peers[candidate.ID].Follows == candidate.self.Follows
+		}
+		return voter.answers() && agrees && counts(voter)
+	})
+	return 2*votes > len(s.owners)
+}
+
+// onBusWith reports whether two servers that answer can send each other a message.
+func (n *node) onBusWith(other *node) bool {
+	return n.Server.View.Reaches(other.ID) && other.Server.View.Reaches(n.ID)
+}
