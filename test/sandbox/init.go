@@ -91,6 +91,9 @@ func (s *supervisor) startDaemon(name, program string, args ...string) error {
 	}
 	daemon := exec.Command(program, args...)
 	daemon.Stdout, daemon.Stderr = log, log
+	// Linux shares the processor out among sessions and cgroups, and each container has a cgroup. In one
+	// session, the control plane and three nodes would together get the share of a single pod.
+	daemon.SysProcAttr = &unix.SysProcAttr{Setsid: true}
 	if err := errors.Join(daemon.Start(), log.Close()); err != nil {
 		return fmt.Errorf("starting %s: %w", name, err)
 	}
