@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
@@ -187,13 +187,5 @@ func (s *Servers) timeSilences(members []*Member) {
 }
 
 func each[T any](items []T, visit func(T)) {
-	var group errgroup.Group
-	group.SetLimit(parallelQuestions)
-	for _, item := range items {
-		group.Go(func() error {
-			visit(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // no visit fails
+	workqueue.ParallelizeUntil(context.Background(), parallelQuestions, len(items), func(i int) { visit(items[i]) })
 }

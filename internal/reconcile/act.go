@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/engine"
@@ -180,14 +180,6 @@ func (p *pass) commandEach(ctx context.Context, names []string, send func(*valke
 // inParallel visits every item, whatever fails, and returns the errors in the items' order.
 func inParallel[T any](items []T, visit func(T) error) error {
 	errs := make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(parallelActions)
-	for i, item := range items {
-		group.Go(func() error {
-			errs[i] = visit(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
+	workqueue.ParallelizeUntil(context.Background(), parallelActions, len(items), func(i int) { errs[i] = visit(items[i]) })
 	return errors.Join(errs...)
 }
