@@ -56,9 +56,6 @@ type subject struct {
 	operation                   operation
 }
 
-// ruleSchema stands for the CRD's schema where a rule is named.
-const ruleSchema validation.Rule = "schema"
-
 // Validate answers in the validating phase, with the rules.
 func (h *Handler) Validate(request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	started := time.Now()
@@ -165,7 +162,7 @@ func (h *Handler) record(about subject, findings validation.Findings, started ti
 func schemaFindings(faults ...*field.Error) validation.Findings {
 	var findings validation.Findings
 	for _, fault := range faults {
-		findings = append(findings, validation.Finding{Rule: ruleSchema, Severity: validation.Fault, Field: fault.Field, Message: fault.ErrorBody()})
+		findings = append(findings, validation.Finding{Rule: crd.Rule, Severity: validation.Fault, Field: fault.Field, Message: fault.ErrorBody()})
 	}
 	return findings
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/crd"
 	"github.com/valkeyoperator/valkey-operator/internal/validation"
 )
 
@@ -50,7 +51,7 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 			}
 		}
 	}
-	m.findings.WithLabelValues(v1alpha1.KindCluster, string(ruleSchema), validation.Fault.String())
+	m.findings.WithLabelValues(v1alpha1.KindCluster, crd.Rule, validation.Fault.String())
 	return m
 }
 

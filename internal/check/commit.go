@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+	"github.com/valkeyoperator/valkey-operator/internal/crd"
 	"github.com/valkeyoperator/valkey-operator/internal/menu"
 	"github.com/valkeyoperator/valkey-operator/internal/validation"
 )
@@ -16,7 +17,7 @@ func (c commit) write(old, m *manifest) []Finding {
 	findings := m.unknownFields()
 	faults := m.schemaFaults(old)
 	for _, fault := range faults {
-		findings = append(findings, m.finding(Error, ruleSchema, fault.Field, fault.ErrorBody()))
+		findings = append(findings, m.finding(Error, crd.Rule, fault.Field, fault.ErrorBody()))
 	}
 	if len(faults) > 0 {
 		return findings

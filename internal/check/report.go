@@ -30,7 +30,7 @@ const (
 	ExitUnreadable = 2
 )
 
-// The rules that are about files. The others are package validation's.
+// The rules that are about files. The others are those of packages validation and crd.
 const (
 	ruleFile         = "file"
 	ruleSyntax       = "syntax"
@@ -38,7 +38,6 @@ const (
 	ruleAliases      = "aliases"
 	ruleTemplate     = "template"
 	ruleUnknownField = "unknown-field"
-	ruleSchema       = "schema"
 	ruleRedefined    = "redefined"
 )
 

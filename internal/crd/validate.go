@@ -18,6 +18,9 @@ import (
 	"k8s.io/apiserver/pkg/cel/common"
 )
 
+// Rule stands for the schema in metrics and in the output of `webhook check`, where a fault's rule is named.
+const Rule = "schema"
+
 // MaxFaults is the most faults that Validate reports.
 const MaxFaults = 100
 
