@@ -109,8 +109,9 @@ func TestTLSRotation(t *testing.T) {
 
 	f.Step("a settled cluster costs no write", func(t *testing.T, f *harness.Fixture) {
 		versions := func() string {
-			listed, err := f.Kubectl("get", "secrets,configmaps,pods,valkeynodes,valkeyclusters", "--output=jsonpath={..resourceVersion}")
+			listed, err := f.Kubectl("get", "secrets,configmaps,pods,valkeynodes,valkeyclusters", "--output=jsonpath={.items[*].metadata.resourceVersion}")
 			require.NoError(t, err, listed)
+			require.NotEmpty(t, listed)
 			return listed
 		}
 		before := versions()
