@@ -29,6 +29,12 @@ type Peer struct {
 	Disconnected bool
 }
 
+// Equal reports whether two lines say the same.
+func (p Peer) Equal(other Peer) bool {
+	return p.IP == other.IP && p.Follows == other.Follows && p.Epoch == other.Epoch && p.Slots.Equal(other.Slots) &&
+		p.Suspected == other.Suspected && p.Unanswered == other.Unanswered && p.Disconnected == other.Disconnected
+}
+
 // Knows reports whether the view lists id.
 func (v *View) Knows(id ID) bool {
 	_, known := v.Peers[id]
@@ -50,10 +56,7 @@ func (v *View) Reaches(id ID) bool {
 
 // Equal reports whether two servers believe the same.
 func (v *View) Equal(other *View) bool {
-	return slices.Equal(v.Handshakes, other.Handshakes) && maps.EqualFunc(v.Peers, other.Peers, func(a, b Peer) bool {
-		return a.IP == b.IP && a.Follows == b.Follows && a.Epoch == b.Epoch && a.Slots.Equal(b.Slots) &&
-			a.Suspected == b.Suspected && a.Unanswered == b.Unanswered && a.Disconnected == b.Disconnected
-	})
+	return slices.Equal(v.Handshakes, other.Handshakes) && maps.EqualFunc(v.Peers, other.Peers, Peer.Equal)
 }
 
 // Summary is what a server says of the cluster in a constant number of bytes.

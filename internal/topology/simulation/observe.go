@@ -182,11 +182,8 @@ func (w *world) believes(s *server, view *topology.View) bool {
 		return false
 	}
 	return !slices.ContainsFunc(s.peers, func(p *peer) bool {
-		ours := w.line(s, p)
 		theirs, known := view.Peers[p.of.id()]
-		return !known || ours.IP != theirs.IP || ours.Follows != theirs.Follows || ours.Epoch != theirs.Epoch ||
-			ours.Suspected != theirs.Suspected || ours.Unanswered != theirs.Unanswered || ours.Disconnected != theirs.Disconnected ||
-			!ours.Slots.Equal(theirs.Slots)
+		return !known || !w.line(s, p).Equal(theirs)
 	})
 }
 
