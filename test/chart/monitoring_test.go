@@ -149,6 +149,15 @@ func TestMonitoring(t *testing.T) {
 		}
 	})
 
+	// The operator can die with the shard, and its successor counts the loss before the first scrape.
+	t.Run("data loss is read from the timestamp", func(t *testing.T) {
+		for _, file := range []string{"alerts.yaml", "dashboard.json"} {
+			text := readDeployFile(t, "chart/monitoring/"+file)
+			require.Contains(t, text, "valkey_operator_last_data_loss_timestamp_seconds", file)
+			require.NotContains(t, text, "valkey_operator_data_loss_events_total", file)
+		}
+	})
+
 	t.Run("the manual lists exactly the exported metrics", func(t *testing.T) {
 		var want, listed []string
 		for name := range all {
