@@ -47,7 +47,7 @@ func (p *planning) expendable(n *node) bool {
 		primary := p.byID[n.self.Follows]
 		bereft := func(owner *node) bool { return owner != nil && !owner.slots.Empty() && !owner.answers() }
 		orphan := bereft(primary) || n.silent() && slices.ContainsFunc(n.shard.nodes, bereft)
-		return !orphan && (n.shard.serving() || p.covered || p.founding)
+		return !orphan && (n.shard.serving() || p.covered || p.founding && !p.followsForeign(n))
 	}
 }
 
@@ -78,7 +78,7 @@ func (p *planning) useless(n *node) string {
 // failed reports whether a member has been out of touch for so long that it is replaced.
 func (p *planning) failed(n *node) bool {
 	leader := n.shard.leader
-	if n.joining() && !n.answers() && len(p.staying) > 0 && !slices.ContainsFunc(p.views, func(v *View) bool { return v.Knows(n.ID) }) {
+	if n.joining() && !n.answers() && len(p.staying) > 0 && !p.knownToAny(n) {
 		return n.Pod.HostState == HostNotReady || n.SilentFor > muteAfter
 	}
 	// Only a judge that is in touch with the majority can tell who is cut off.
@@ -123,7 +123,7 @@ func (p *planning) stranded(n *node) bool {
 	default:
 		// Its primary may have lost its ValkeyNode, and passes for foreign until it is missed.
 		// Or it was read just before its promotion.
-		return !slices.Contains(p.foreign, n.self.Follows) && !p.byID[n.self.Follows].answers() && (sh.leader == nil || p.shardLost(sh))
+		return !p.followsForeign(n) && !p.byID[n.self.Follows].answers() && (sh.leader == nil || p.shardLost(sh))
 	}
 }
 

@@ -47,10 +47,12 @@ func (p *planning) restoreMembers() {
 func (p *planning) orphansMayDial() bool {
 	return p.keeps(RulePromoteBeforeStart) && slices.ContainsFunc(p.nodes, func(n *node) bool {
 		if !n.answers() {
-			unaccounted := n.shard.slotCount == 0 && !p.covered || n.shard.mayHaveLostItsPrimary()
+			leader := n.shard.leader
+			unwitnessed := leader != nil && leader.dead() && !p.knownToAny(leader)
+			unaccounted := n.shard.slotCount == 0 && !p.covered || n.shard.mayHaveLostItsPrimary() || unwitnessed
 			return n.silent() && !n.leaving() && p.formed() && (len(p.views) == 0 || unaccounted && !p.outOfTouch(n))
 		}
-		return n.mayHoldData() && !n.hearsItsPrimary() && slices.Contains(p.foreign, n.self.Follows)
+		return n.mayHoldData() && !n.hearsItsPrimary() && p.followsForeign(n)
 	})
 }
 

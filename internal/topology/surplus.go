@@ -10,6 +10,8 @@ func (p *planning) retireTheSurplus() {
 	for _, sh := range p.shards {
 		switch {
 		case p.touched[sh] || !p.quiet(sh):
+		case sh.slotCount == 0 && !p.covered && slices.ContainsFunc(sh.nodes, p.followsForeign):
+			// It only seems to have no slots: they are with that primary.
 		case sh.doomed && sh.slotCount == 0:
 			p.removeShard(sh)
 		case sh.slotCount == 0 || sh.serving() && !sh.leader.Server.Paused:

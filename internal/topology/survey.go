@@ -187,6 +187,14 @@ func (s *survey) knownToAll(n *node) bool {
 	return !slices.ContainsFunc(s.stayingViews, func(view *View) bool { return !view.Knows(n.ID) })
 }
 
+// knownToAny reports whether a server that answers lists n. New ones that have met only each other do not.
+func (s *survey) knownToAny(n *node) bool {
+	return slices.ContainsFunc(s.views, func(view *View) bool { return view.Knows(n.ID) })
+}
+
+// followsForeign reports whether n's primary is no member's. It may have just lost its ValkeyNode.
+func (s *survey) followsForeign(n *node) bool { return slices.Contains(s.foreign, n.self.Follows) }
+
 // agreedOn reports whether every server that stays gives n the slots and the primary that it has.
 func (s *survey) agreedOn(n *node) bool {
 	return !slices.ContainsFunc(s.stayingViews, func(view *View) bool {
