@@ -73,6 +73,7 @@ chaos: up ## Inject seeded faults for DURATION (2m); SEED=n repeats a run
 bench: up ## Measure the figures of docs/performance.md, and stop the sandbox; RUN=regexp picks some
 	$(SANDBOX_TEST) -timeout 90m -run '$(value RUN)' ./bench
 	@$(MAKE) --no-print-directory down
+	go test -count=1 -v -run '$(or $(value RUN),TestAPlanFor500|TestASettledPass)' ./internal/topology/simulation
 	go -C test test -tags sandbox -count=1 -v -run '$(value RUN)' ./bench/admission
 
 image_binaries := $(foreach platform,$(IMAGE_PLATFORMS),bin/$(platform)/operator bin/$(platform)/webhook)
