@@ -63,14 +63,16 @@ func (p *planning) keepClaims() {
 		if p.takeBack(claim) {
 			continue
 		}
-		if member == nil && (record.NodeID == "" || p.outlived(claim.Name)) {
+		if member == nil && (record.NodeID == "" || p.outlived(p.spare(claim.Name))) {
 			p.Upkeep, p.guarded = append(p.Upkeep, Write{Verb: VerbDelete, Object: claim}), true
 			continue
 		}
 		wanted := claim.DeepCopy()
-		if stands, known := p.Topology.Standings[claim.Name]; known && !stands.Dormant && member.ID != "" {
+		if member == nil {
+			record = p.spareRecord(p.spare(claim.Name), record)
+		} else if stands, known := p.Topology.Standings[claim.Name]; known && !stands.Dormant && member.ID != "" {
 			// One that has died along with its primary is as good as that.
-			passedBy := member.Leaving() && stands.Slots.Empty() && (!record.StaleSince.IsZero() || p.serves(member.Shard))
+			passedBy := member.Leaving() && stands.Slots.Empty() && (!record.StaleSince.IsZero() || p.primaryOf(member.Shard).Ready)
 			since := cmp.Or(record.StaleSince, p.seen.Now)
 			if record = (resources.ClaimRecord{NodeID: string(member.ID), Slots: stands.Slots.String(), LeftBehind: record.LeftBehind}); stands.Stale || passedBy {
 				record.StaleSince = since
@@ -87,10 +89,26 @@ func (p *planning) keepClaims() {
 	}
 }
 
-func (p *planning) serves(shard int) bool {
-	return slices.ContainsFunc(p.Topology.Shards, func(report topology.ShardReport) bool {
-		return report.Index == shard && p.Topology.Standings[report.Primary].Ready
-	})
+func (p *planning) spare(name string) topology.Member {
+	return p.seen.Spares[slices.IndexFunc(p.seen.Spares, func(spare topology.Member) bool { return spare.Name == name })]
+}
+
+// spareRecord keeps a claim that has lost its ValkeyNode from passing for the last primary's, once another serves its slots.
+func (p *planning) spareRecord(spare topology.Member, record resources.ClaimRecord) resources.ClaimRecord {
+	if primary := p.primaryOf(spare.Shard); primary.Ready && !primary.Slots.Empty() {
+		left := spare.LastSlots.Minus(primary.Slots)
+		if record.Slots = left.String(); left.Empty() {
+			record.StaleSince = cmp.Or(record.StaleSince, p.seen.Now)
+		}
+	}
+	return record
+}
+
+func (p *planning) primaryOf(shard int) topology.Standing {
+	if i := slices.IndexFunc(p.Topology.Shards, func(report topology.ShardReport) bool { return report.Index == shard }); i >= 0 {
+		return p.Topology.Standings[p.Topology.Shards[i].Primary]
+	}
+	return topology.Standing{}
 }
 
 // grow enlarges a claim in place. No roll can start from a server whose disk is full: it exits, or turns its replicas away.
@@ -108,8 +126,7 @@ func (p *planning) grow(claim *corev1.PersistentVolumeClaim) bool {
 }
 
 // outlived reports whether every slot is served, and the shard of a spare claim has all its copies in sync or is gone.
-func (p *planning) outlived(name string) bool {
-	spare := p.seen.Spares[slices.IndexFunc(p.seen.Spares, func(spare topology.Member) bool { return spare.Name == name })]
+func (p *planning) outlived(spare topology.Member) bool {
 	i := slices.IndexFunc(p.Topology.Shards, func(shard topology.ShardReport) bool { return shard.Index == spare.Shard })
 	if p.Topology.Availability != topology.Available || p.Topology.Torn || i < 0 {
 		return p.Topology.Availability == topology.Available && !p.Topology.Torn

@@ -24,7 +24,8 @@ func (r *revival) disguised(members []Member) (seen []Member) {
 			m.ID, m.Server, m.SilentFor, m.Silence, m.SteppedDown = cmp.Or(m.ID, ID(m.Name)), nil, 0, Silence{}, false
 			m.Pod = Pod{Phase: PodRunning, Since: r.now, Host: m.Pod.Host, Zone: m.Pod.Zone}
 		case m.Volume.Held > 0:
-			m.Server, m.Pod.Phase = nil, max(m.Pod.Phase, PodExited)
+			// Its pod may never have run, and so has no silence of its own.
+			m.Server, m.Pod.Phase, m.SilentFor = nil, max(m.Pod.Phase, PodExited), max(m.SilentFor, votingPatience)
 		}
 		seen = append(seen, m)
 	}
@@ -48,7 +49,7 @@ func (r *revival) around(plan Plan) Plan {
 		}
 		// A source that is on its way out cannot wait.
 		if migrate, ok := action.(Migrate); ok && !named(migrate.Source).evicted() {
-			if former := r.formerPrimary(named(migrate.Source)); former != nil {
+			if former := r.keptPrimary(named(migrate.Source)); former != nil {
 				r.step("shard %d: moving no slot until its replicas are in sync, or the claim %s is deleted", former.Shard, former.Name)
 				continue
 			}

@@ -356,6 +356,10 @@ func (r *revival) passedOn(primary *node, absent []*node) (slots Slots) {
 }
 
 func (r *revival) free(n *node, why string, setBack Slots) {
+	if importer := r.absentImporter(n); importer != nil {
+		r.stallOnVolume(importer)
+		return
+	}
 	r.step("shard %d: serving from the volume of %s", n.Shard, n.Name)
 	r.do(Free{Member: n.Name, Why: why, SetBack: setBack})
 }

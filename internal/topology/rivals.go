@@ -34,9 +34,21 @@ func (r *revival) outlivedItsImporter(source, importer *node) bool {
 		importer.LastSlots.Intersect(source.slots).Empty()
 }
 
-// formerPrimary returns a dead primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
+// absentImporter returns a member of another shard whose volume has not come back, and that has slots which a
+// replica still credits to its own primary. Promoting that would win them back with an older copy.
+func (r *revival) absentImporter(replica *node) *node {
+	believed := replica.Server.View.Peers[replica.self.Follows].Slots
+	for _, n := range filter(r.nodes, r.isDormant) {
+		if n.shard != replica.shard && !n.answers() && !n.LastSlots.Union(n.slots).Intersect(believed).Empty() {
+			return n
+		}
+	}
+	return nil
+}
+
+// keptPrimary returns a dead primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
 // becomes a replica and keeps its keys, but only if the successor still has all its slots.
-func (r *revival) formerPrimary(source *node) *node {
+func (r *revival) keptPrimary(source *node) *node {
 	for _, n := range source.shard.nodes {
 		if peer, known := source.Server.View.Peers[n.ID]; known && peer.Follows == "" && peer.Epoch > 0 && n.sleeps() && !n.joining() {
 			return n
