@@ -112,8 +112,12 @@ func (s *survey) addStrangers() {
 	}
 	// A leaving replica can be the last copy, and the last to remember its primary.
 	for _, n := range s.nodes {
-		if id := n.self.Follows; id != "" && s.byID[id] == nil && !alive[id] && !n.Server.View.Trusts(id) {
-			alive[id] = false
+		id := n.self.Follows
+		if _, listed := alive[id]; id == "" || s.byID[id] != nil || listed {
+			continue
+		}
+		if line := n.Server.View.Peers[id]; !n.Server.View.Trusts(id) || !line.Slots.Empty() {
+			alive[id] = n.Server.View.Trusts(id)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(alive)) {
