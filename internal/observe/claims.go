@@ -52,9 +52,9 @@ func (o *Observer) readClaims(ctx context.Context, s *snapshot.Snapshot) error {
 		if usable(claim) {
 			s.Claims, member.Volume.Exists = append(s.Claims, claim), true
 			// The claim's own record is for a node that has been made again.
-			status := &member.Node.Status
-			member.Volume.Suspect = status.FailedToLoad || strings.Contains(member.Pod.Problem, engine.LoadFailure) || status.NodeID == "" && resources.RecordOn(claim).Suspect
-			member.Volume.LeftBehind = resources.RecordOn(claim).LeftBehind
+			status, record := &member.Node.Status, resources.RecordOn(claim)
+			member.Volume.Suspect = status.FailedToLoad || strings.Contains(member.Pod.Problem, engine.LoadFailure) || status.NodeID == "" && record.Suspect
+			member.Volume.LeftBehind, member.Volume.Replaced = record.LeftBehind, record.Replaced
 			// Its node has been made again, and has no status yet.
 			if member.ID == "" && member.Lifecycle == v1alpha1.LifecycleActive {
 				takeRecord(&member.Member, claim)
@@ -79,6 +79,7 @@ func (o *Observer) readClaims(ctx context.Context, s *snapshot.Snapshot) error {
 
 func takeRecord(member *topology.Member, claim *corev1.PersistentVolumeClaim) {
 	record := resources.RecordOn(claim)
-	member.ID, member.Stale, member.Volume.LeftBehind = topology.ID(record.NodeID), !record.StaleSince.IsZero(), record.LeftBehind
+	member.ID, member.Stale = topology.ID(record.NodeID), !record.StaleSince.IsZero()
+	member.Volume.LeftBehind, member.Volume.Replaced = record.LeftBehind, record.Replaced
 	member.LastSlots, _ = topology.ParseSlots(record.Slots) // a record that was tampered with is as good as none
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/internal/menu"
 	"github.com/valkeyoperator/valkey-operator/internal/resources"
+	"github.com/valkeyoperator/valkey-operator/internal/snapshot"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
@@ -71,12 +72,7 @@ func (p *planning) keepClaims() {
 		if member == nil {
 			record = p.spareRecord(p.spare(claim.Name), record)
 		} else if stands, known := p.Topology.Standings[claim.Name]; known && !stands.Dormant && member.ID != "" {
-			// One that has died along with its primary is as good as that.
-			passedBy := member.Leaving() && stands.Slots.Empty() && (!record.StaleSince.IsZero() || p.primaryOf(member.Shard).Ready)
-			since := cmp.Or(record.StaleSince, p.seen.Now)
-			if record = (resources.ClaimRecord{NodeID: string(member.ID), Slots: stands.Slots.String(), LeftBehind: record.LeftBehind}); stands.Stale || passedBy {
-				record.StaleSince = since
-			}
+			record = p.memberRecord(member, stands, record)
 		}
 		record.LeftBehind = !record.StaleSince.IsZero() &&
 			(record.LeftBehind || p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter)
@@ -89,6 +85,18 @@ func (p *planning) keepClaims() {
 	}
 }
 
+func (p *planning) memberRecord(member *snapshot.Member, stands topology.Standing, last resources.ClaimRecord) resources.ClaimRecord {
+	record := resources.ClaimRecord{NodeID: string(member.ID), Slots: stands.Slots.String(), LeftBehind: last.LeftBehind}
+	// One that has died along with its primary is as good as that.
+	retired, served := member.Leaving() && stands.Slots.Empty(), p.primaryOf(member.Shard).Ready
+	if stands.Stale || retired && (served || !last.StaleSince.IsZero()) {
+		record.StaleSince = cmp.Or(last.StaleSince, p.seen.Now)
+	}
+	// While it runs, Valkey may still elect it.
+	record.Replaced = retired && stands.Sync == v1alpha1.SyncStopped && (served || last.Replaced)
+	return record
+}
+
 func (p *planning) spare(name string) topology.Member {
 	return p.seen.Spares[slices.IndexFunc(p.seen.Spares, func(spare topology.Member) bool { return spare.Name == name })]
 }
@@ -98,7 +106,7 @@ func (p *planning) spareRecord(spare topology.Member, record resources.ClaimReco
 	if primary := p.primaryOf(spare.Shard); primary.Ready && !primary.Slots.Empty() {
 		left := spare.LastSlots.Minus(primary.Slots)
 		if record.Slots = left.String(); left.Empty() {
-			record.StaleSince = cmp.Or(record.StaleSince, p.seen.Now)
+			record.StaleSince, record.Replaced = cmp.Or(record.StaleSince, p.seen.Now), true
 		}
 	}
 	return record

@@ -22,6 +22,7 @@ const (
 	annotationSlots      = v1alpha1.ReservedPrefix + "slots"
 	annotationStale      = v1alpha1.ReservedPrefix + "stale-since"
 	annotationLeftBehind = v1alpha1.ReservedPrefix + "left-behind"
+	annotationReplaced   = v1alpha1.ReservedPrefix + "replaced"
 	annotationSuspect    = v1alpha1.ReservedPrefix + "failed-to-load"
 )
 
@@ -40,15 +41,16 @@ const putEpochBack = `{ [ -z "$` + HeardEpochVariable + `" ] || ` +
 type ClaimRecord struct {
 	NodeID, Slots string
 	// StaleSince is zero while it gets its shard's writes.
-	StaleSince          time.Time
-	LeftBehind, Suspect bool
+	StaleSince                    time.Time
+	LeftBehind, Replaced, Suspect bool
 }
 
 // RecordOn reads a claim's.
 func RecordOn(claim *corev1.PersistentVolumeClaim) ClaimRecord {
 	recorded := claim.Annotations
 	record := ClaimRecord{
-		NodeID: recorded[annotationNodeID], Slots: recorded[annotationSlots], LeftBehind: recorded[annotationLeftBehind] == "true", Suspect: recorded[annotationSuspect] == "true",
+		NodeID: recorded[annotationNodeID], Slots: recorded[annotationSlots],
+		LeftBehind: recorded[annotationLeftBehind] == "true", Replaced: recorded[annotationReplaced] == "true", Suspect: recorded[annotationSuspect] == "true",
 	}
 	if since := recorded[annotationStale]; since != "" {
 		record.StaleSince, _ = time.Parse(time.RFC3339, since) // a record that was tampered with is as good as none
@@ -83,7 +85,8 @@ func ShapeClaimMetadata(claim *metav1.ObjectMeta, metadata *v1alpha1.ClaimMetada
 		since = record.StaleSince.UTC().Format(time.RFC3339)
 	}
 	maps.Copy(claim.Annotations, map[string]string{
-		annotationNodeID: record.NodeID, annotationSlots: record.Slots,
-		annotationStale: since, annotationLeftBehind: strconv.FormatBool(record.LeftBehind), annotationSuspect: strconv.FormatBool(record.Suspect),
+		annotationNodeID: record.NodeID, annotationSlots: record.Slots, annotationStale: since,
+		annotationLeftBehind: strconv.FormatBool(record.LeftBehind), annotationReplaced: strconv.FormatBool(record.Replaced),
+		annotationSuspect: strconv.FormatBool(record.Suspect),
 	})
 }

@@ -36,6 +36,8 @@ type Volume struct {
 	Suspect bool
 	// LeftBehind is true if its shard has served for minutes without it.
 	LeftBehind bool
+	// Replaced is true if another member has served since its server ended.
+	Replaced bool
 	// Renewable is true if a new node for it would have another revision.
 	Renewable bool
 	// Revived is true if its pod is not its first.
@@ -134,9 +136,12 @@ func (r *revival) findDormant() {
 
 // keepsAnImport reports whether a member has slots that its heir never heard of, and so has no copy of.
 func (r *revival) keepsAnImport(n *node, copies []*node) bool {
-	succeeded := slices.ContainsFunc(copies, func(heir *node) bool { return !heir.slots.Union(heir.self.Slots).Empty() })
+	var inherited Slots
+	for _, heir := range copies {
+		inherited = inherited.Union(heir.slots).Union(heir.self.Slots)
+	}
 	mayHaveIt := slices.ContainsFunc(copies, func(other *node) bool { return !other.answers() || other.self.Follows == n.ID })
-	return !r.desired.Standalone && !n.slots.Empty() && succeeded && !mayHaveIt
+	return !r.desired.Standalone && !inherited.Empty() && !n.slots.Minus(inherited).Empty() && !mayHaveIt
 }
 
 func (r *revival) isDormant(n *node) bool { return slices.Contains(r.dormant[n.shard], n) }
@@ -186,10 +191,11 @@ func (r *revival) reunite() {
 // revive lets no shard go before all have been heard: an importer's volume may overrule its source's.
 func (r *revival) revive() {
 	sleepers := filter(r.nodes, r.isDormant)
-	for _, n := range sleepers {
+	called := filter(sleepers, func(n *node) bool { return !r.inReserve(n) })
+	for _, n := range called {
 		r.start(n)
 	}
-	if coming := filter(sleepers, r.coming); len(coming) > 0 {
+	if coming := filter(called, r.coming); len(coming) > 0 {
 		for _, n := range coming {
 			r.explainComing(n)
 		}
@@ -308,7 +314,9 @@ func (r *revival) judge(sh *shard) {
 		})
 		overruled := slices.ContainsFunc(fuller, func(n *node) bool {
 			// An heir may have taken over with no higher an epoch than its dead primary's.
-			succeeded := primary.LastSlots.Empty() && (primary.Stale && !n.LastSlots.Empty() || primary.leaving() && !n.leaving())
+			// Only a standalone's primary is marked Leaving while it serves.
+			succeeded := primary.LastSlots.Empty() && primary.Stale && !n.LastSlots.Empty() ||
+				primary.leaving() && !n.leaving() && (primary.LastSlots.Empty() || !r.desired.Standalone)
 			return succeeded || r.cutOff(primary) || inDoubt || primary.loaded() == 0 && !n.Stale
 		})
 		why, slots := fmt.Sprintf("the files of the last primary %s are cut off", primary.Name), primary.slots.Union(r.uncontested(primary))

@@ -5,6 +5,15 @@ import "slices"
 // A server on old files gossips from its first moment, and whoever loses a slot by that deletes its keys. This file
 // keeps such a contest from costing a copy.
 
+// inReserve reports whether a volume that was replaced is left alone, since a newer one serves or may yet. Its old view
+// of the cluster would spread.
+func (r *revival) inReserve(n *node) bool {
+	return n.Volume.Replaced && !n.held() && !r.credited(n) && slices.ContainsFunc(r.dormant[n.shard], func(newer *node) bool {
+		whole := newer.answers() && !r.uncontested(newer).Empty() && !r.cutOff(newer) && newer.loaded() > 0
+		return !newer.Volume.Replaced && (whole || r.coming(newer))
+	})
+}
+
 // restart revives a member so that it wins no slot back. If an importer dies just as it takes over, its volume has
 // the higher epoch, while its source sees the move fail and takes writes again.
 func (r *revival) restart(n *node) {
