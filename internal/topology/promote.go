@@ -202,7 +202,7 @@ func (p *planning) protectOrphans(owner *node) {
 	orphans := filter(owner.shard.nodes, func(n *node) bool {
 		// A new replica may have been told to follow too recently for anyone to have heard.
 		mayFollow := n.active() || n.Join == v1alpha1.JoinReplica && (len(p.views) == 0 || p.knownToAny(n)) || p.saidToFollow(n, owner)
-		return n.silent() && n.slots.Empty() && !n.leaving() && mayFollow
+		return n.silent() && !n.held() && n.slots.Empty() && !n.leaving() && mayFollow
 	})
 	orphans = append(orphans, filter(owner.followers, (*node).mayHoldData)...)
 	if len(orphans) == 0 {
