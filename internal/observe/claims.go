@@ -56,7 +56,7 @@ func (o *Observer) readClaims(ctx context.Context, s *snapshot.Snapshot) error {
 			member.Volume.Suspect = status.FailedToLoad || strings.Contains(member.Pod.Problem, engine.LoadFailure) || status.NodeID == "" && record.Suspect
 			member.Volume.LeftBehind, member.Volume.Replaced = record.LeftBehind, record.Replaced
 			// Its node has been made again, and has no status yet.
-			if member.ID == "" && member.Lifecycle == v1alpha1.LifecycleActive {
+			if member.ID == "" && member.Lifecycle != v1alpha1.LifecycleJoining {
 				takeRecord(&member.Member, claim)
 			}
 		}

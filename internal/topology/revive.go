@@ -151,7 +151,7 @@ func (r *revival) isHidden(n *node) bool { return r.isDormant(n) || slices.Conta
 // rehouse reports whether spare claims need members first.
 func (r *revival) rehouse() bool {
 	for _, n := range filter(r.nodes, r.isDormant) {
-		if n.Volume.Spare {
+		if n.Volume.Spare && !r.inReserve(n) {
 			r.step("shard %d: taking back the claim %s", n.Shard, n.Name)
 			r.do(Rehouse{Claim: n.Name, Shard: n.Shard})
 		}
