@@ -52,10 +52,18 @@ func (p *planning) roll() {
 	for _, sh := range due[:min(places, len(due))] {
 		// A repair that cannot start does not hold the roll up: the new revision may be its cure.
 		members := p.counted(sh)
-		if len(members) == p.copies() && count(members, func(n *node) bool { return n.linked() || n.blocked() && p.outdated(n) }) == len(members) {
+		if len(members) == p.copies() && !p.adds(sh) && count(members, func(n *node) bool { return n.linked() || n.blocked() && p.outdated(n) }) == len(members) {
 			p.do(Create{Shard: sh.index, Join: v1alpha1.JoinReplica, Attempt: p.nextAttempt(sh)})
 		}
 	}
+}
+
+// adds reports whether this plan already makes a member in the shard, as a refuge for its primary.
+func (p *planning) adds(sh *shard) bool {
+	return slices.ContainsFunc(p.plan.Actions, func(action Action) bool {
+		create, creates := action.(Create)
+		return creates && create.Shard == sh.index
+	})
 }
 
 func (p *planning) rollProgress() Roll {
