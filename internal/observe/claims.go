@@ -57,7 +57,9 @@ func (o *Observer) readClaims(ctx context.Context, s *snapshot.Snapshot) error {
 			member.Volume.LeftBehind, member.Volume.Replaced = record.LeftBehind, record.Replaced
 			// Its node has been made again, and has no status yet.
 			if member.ID == "" && member.Lifecycle != v1alpha1.LifecycleJoining {
-				takeRecord(&member.Member, claim)
+				if takeRecord(&member.Member, claim); member.ID != "" && member.Pod.Phase == topology.PodUnmade {
+					member.Pod.Phase = topology.PodGone
+				}
 			}
 		}
 	}
