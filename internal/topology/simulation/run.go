@@ -33,10 +33,12 @@ type Outcome struct {
 	Excused map[string]int
 }
 
-// Setup is the kind of cluster that a run has.
+// Setup is the kind of cluster that a run has, and of its history.
 type Setup struct {
 	Mode    v1alpha1.Mode
 	Volumes bool
+	// Harsh packs more faults closer together.
+	Harsh bool
 }
 
 func (s Setup) String() string {
@@ -51,6 +53,7 @@ func Run(setup Setup, seed uint64, tracing bool) Outcome {
 	w := newWorld(rand.New(rand.NewPCG(seed, 0)))
 	w.tracing = tracing
 	w.drawClimate(setup)
+	odds := setup.odds()
 	outcome := Outcome{Actions: map[string]int{}}
 	w.operator.acted = func(action topology.Action) { outcome.Actions[topology.Kind(action)]++ }
 
@@ -58,11 +61,11 @@ func Run(setup Setup, seed uint64, tracing bool) Outcome {
 	// The others have their faults while they form.
 	if w.chance(0.85) {
 		w.settle()
-		w.fill(pick(w, []int{0, 3, 40, 40, 40}))
+		w.fill(pick(w, odds.keys))
 	}
-	w.ledger.rate = pick(w, []float64{0, 0.1, 0.5, 0.5})
-	for range 1 + w.dice.IntN(3) {
-		w.storm()
+	w.ledger.rate = pick(w, odds.writeRates)
+	for range w.fromTo(odds.fewestStorms, mostStorms) {
+		w.storm(odds)
 	}
 	w.calm()
 	outcome.Passes = w.settle()
@@ -77,7 +80,7 @@ func Run(setup Setup, seed uint64, tracing bool) Outcome {
 
 func (w *world) drawClimate(setup Setup) {
 	w.climate = climate{
-		jitter: pick(w, []float64{0.01, 0.05, 0.15}), gentle: w.chance(0.3),
+		jitter: pick(w, setup.odds().jitters), gentle: w.chance(setup.odds().gentle),
 		reuseAddresses: w.chance(0.5), flushFirst: w.chance(0.1), requiredSpread: w.chance(0.4),
 		width: pick(w, []int{1, 1, 2, mostShards}), hostsPerZone: 1 + w.dice.IntN(2), keyBytes: pick(w, []int64{1 << 10, 1 << 20, 4 << 20}),
 		notReadyAfter: pick(w, []time.Duration{8 * time.Second, 40 * time.Second}),
@@ -100,11 +103,11 @@ func (w *world) fill(keys int) {
 
 // storm lets a few kinds of event happen at random. With all kinds in every storm, the rare ones would
 // seldom meet.
-func (w *world) storm() {
+func (w *world) storm(odds *odds) {
 	var kinds []event
 	for range 2 + w.dice.IntN(5) {
 		switch {
-		case w.gentle || w.chance(0.35):
+		case w.gentle || w.chance(odds.planned):
 			kinds = append(kinds, pick(w, plannedEvents))
 		case w.durable && w.chance(0.3):
 			kinds = append(kinds, pick(w, volumeAccidents))
@@ -112,18 +115,18 @@ func (w *world) storm() {
 			kinds = append(kinds, pick(w, accidents))
 		}
 	}
-	if w.chance(0.7) {
+	if w.chance(odds.edit) {
 		pick(w, specChanges)(w)
 	}
-	left := 2 + w.dice.IntN(9)
-	gap := pick(w, []time.Duration{300 * time.Millisecond, 1500 * time.Millisecond, 5 * time.Second})
+	left := w.fromTo(odds.fewestEvents, mostEvents)
+	gap := pick(w, odds.gaps)
 	w.meddle = func(elapsed time.Duration) {
-		odds := float64(elapsed) / float64(gap)
+		due := float64(elapsed) / float64(gap)
 		// A fault is of most interest just after another, or while slots or roles change hands.
 		if len(w.jobs) > 0 || w.now-w.stirredAt < 300*time.Millisecond {
-			odds = max(odds, 0.15)
+			due = max(due, 0.15)
 		}
-		if left > 0 && w.chance(odds) {
+		if left > 0 && w.chance(due) {
 			left, w.disturbedAt = left-1, w.now
 			pick(w, kinds)(w)
 		}
@@ -131,7 +134,7 @@ func (w *world) storm() {
 	for left > 0 && w.violation == nil {
 		w.step(w.now + settledPause)
 	}
-	w.runFor(pick(w, []time.Duration{0, 3 * time.Second, 10 * time.Second, 30 * time.Second}))
+	w.runFor(pick(w, odds.lulls))
 	w.meddle = nil
 }
 

@@ -25,6 +25,7 @@ var (
 	seeds    = flag.Int("seeds", defaultSeeds, "the number of seeds to run")
 	first    = flag.Uint64("first", 0, "the seed to start from, or 0 to draw one")
 	onlySeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+	harsh    = flag.Bool("harsh", false, "pack more faults closer together")
 )
 
 var setups = []Setup{
@@ -49,6 +50,7 @@ func story(setup Setup, seed uint64) string {
 
 func TestSeeds(t *testing.T) {
 	for _, setup := range setups {
+		setup.Harsh = *harsh
 		t.Run(setup.String(), func(t *testing.T) { runSeeds(t, setup) })
 	}
 }
