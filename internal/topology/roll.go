@@ -58,11 +58,11 @@ func (p *planning) roll() {
 	}
 }
 
-// adds reports whether this plan already makes a member in the shard, as a refuge for its primary.
+// adds reports whether this plan already makes an up-to-date member in the shard, as a refuge for its primary.
 func (p *planning) adds(sh *shard) bool {
 	return slices.ContainsFunc(p.plan.Actions, func(action Action) bool {
 		create, creates := action.(Create)
-		return creates && create.Shard == sh.index
+		return creates && create.Shard == sh.index && create.Like == ""
 	})
 }
 
