@@ -99,6 +99,9 @@ type ValkeyClusterStatus struct {
 type PrimaryStatus struct {
 	// The ValkeyNode's name.
 	Name string `json:"name"`
+	// The ValkeyNode that it replaces, until it is seen to serve.
+	// +optional
+	Predecessor string `json:"predecessor,omitempty"`
 	// The replication ID of the last primary that served. Copies that continue it are preferred.
 	// +optional
 	ReplicationID string `json:"replicationID,omitempty"`

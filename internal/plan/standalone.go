@@ -18,7 +18,8 @@ func (p *planning) standalone() bool { return p.Intent.Accepted.Spec.IsStandalon
 func (p *planning) storedChoice() topology.Choice {
 	if stored := p.Status.Primary; stored != nil {
 		return topology.Choice{
-			Member: stored.Name, History: topology.History(stored.ReplicationID), Former: topology.History(stored.FormerReplicationID), Branch: stored.FormerOffset,
+			Member: stored.Name, Predecessor: stored.Predecessor,
+			History: topology.History(stored.ReplicationID), Former: topology.History(stored.FormerReplicationID), Branch: stored.FormerOffset,
 		}
 	}
 	return topology.Choice{}
@@ -31,7 +32,10 @@ func (p *planning) recordChoice() {
 		return promotes && p.seen.Cluster.Spec.Paused && !p.endsAHandover(action)
 	})
 	if choice := p.Topology.Choice; choice != p.storedChoice() && !held {
-		p.Status.Primary = &v1alpha1.PrimaryStatus{Name: choice.Member, ReplicationID: string(choice.History), FormerReplicationID: string(choice.Former), FormerOffset: choice.Branch}
+		p.Status.Primary = &v1alpha1.PrimaryStatus{
+			Name: choice.Member, Predecessor: choice.Predecessor,
+			ReplicationID: string(choice.History), FormerReplicationID: string(choice.Former), FormerOffset: choice.Branch,
+		}
 	}
 }
 

@@ -49,6 +49,9 @@ func (p *planning) appoint(sh *shard) bool {
 			promote.Displaces = append(promote.Displaces, n.Name)
 		}
 	}
+	if last := p.desired.Choice.Member; last != "" && last != heir.Name && (leader == nil || leader.Label != v1alpha1.RoleReplica) {
+		p.plan.Choice.Predecessor = last
+	}
 	p.plan.Choice.Member, p.touched[sh] = heir.Name, true
 	p.step("making %s the primary", heir.Name)
 	p.do(promote)

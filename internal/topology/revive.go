@@ -66,7 +66,7 @@ func Decide(desired Desired, members []Member, now time.Time) Plan {
 		if slices.ContainsFunc(members, func(m Member) bool {
 			return m.Name == desired.Choice.Member && m.Pod.Phase == PodExited && m.Label == v1alpha1.RoleReplica && m.Volume.Held == 0
 		}) {
-			desired.Choice.Member = ""
+			desired.Choice.Member, desired.Choice.Predecessor = desired.Choice.Predecessor, ""
 		}
 		r.planning = newPlanning(newStandaloneSurvey(desired, members, now))
 	} else {

@@ -21,6 +21,8 @@ type History string
 // Choice is the record of a standalone's primary. It is stored before that member is given the role.
 type Choice struct {
 	Member string
+	// Predecessor is the last member that may have served, until Member is seen to.
+	Predecessor string
 	// History is that of the last member that served.
 	History History
 	// Former is the one that History branched off from, at Branch.
