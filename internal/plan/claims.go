@@ -73,6 +73,8 @@ func (p *planning) keepClaims() {
 			record = p.spareRecord(p.spare(claim.Name), record)
 		} else if stands, known := p.Topology.Standings[claim.Name]; known && !stands.Dormant && member.ID != "" {
 			record = p.memberRecord(member, stands, record)
+		} else if member.Volume.Held > 0 && member.ID != "" {
+			record.NodeID, record.Slots = string(member.ID), member.LastSlots.String()
 		}
 		record.LeftBehind = !record.StaleSince.IsZero() &&
 			(record.LeftBehind || p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter)
@@ -95,6 +97,12 @@ func (p *planning) memberRecord(member *snapshot.Member, stands topology.Standin
 	// While it runs, Valkey may still elect it.
 	record.Replaced = retired && stands.Sync == v1alpha1.SyncStopped && (served || last.Replaced)
 	return record
+}
+
+// recordedOnClaim reports whether a member's claim could stand in for its ValkeyNode. One that names no server is deleted.
+func (p *planning) recordedOnClaim(member *snapshot.Member) bool {
+	record := resources.RecordOn(p.seen.Claim(member.Name))
+	return record.NodeID == string(member.ID) && record.Slots == member.LastSlots.String()
 }
 
 func (p *planning) spare(name string) topology.Member {

@@ -43,7 +43,7 @@ func (p *planning) steer(mountable bool) {
 			p.changed[member.Revision] = menu.WhatChanged(member.Node.Spec, p.Intent.Accepted)
 		}
 		members[i].Changed = p.changed[member.Revision]
-		if member.Volume.Held > 0 && member.Volume.Exists && member.Pod.Problem != "" {
+		if member.Volume.Held > 0 && member.Volume.Exists && member.Pod.Problem != "" && p.recordedOnClaim(member) {
 			anew := p.houseClaim(topology.Rehouse{Claim: member.Name, Shard: member.Shard})
 			members[i].Volume.Renewable = menu.NodeRevision(anew.Node.Spec) != member.Revision
 		}
