@@ -32,6 +32,8 @@ func (w *world) cutLink(s *server) {
 		s.source = nil
 		w.keepLink(s)
 		s.idleAt = w.now
+		// The operator may see this before the next tick does.
+		w.harm.note(s.shard(), w.now)
 	}
 }
 
