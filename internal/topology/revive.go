@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 )
 
 // While a shard has no live copy, its volumes are its copies. A server is started on each, held, and the best is let go.
@@ -62,12 +60,7 @@ func Decide(desired Desired, members []Member, now time.Time) Plan {
 	}
 	r := &revival{dormant: map[*shard][]*node{}}
 	if desired.Standalone {
-		// One that died before it had the label never served, and its volume has no say over the last primary's.
-		if slices.ContainsFunc(members, func(m Member) bool {
-			return m.Name == desired.Choice.Member && m.Pod.Phase == PodExited && m.Label == v1alpha1.RoleReplica && m.Volume.Held == 0
-		}) {
-			desired.Choice.Member, desired.Choice.Predecessor = desired.Choice.Predecessor, ""
-		}
+		desired.Choice = desired.Choice.checkedAgainst(members)
 		r.planning = newPlanning(newStandaloneSurvey(desired, members, now))
 	} else {
 		r.planning = newPlanning(newSurvey(desired, members, now))
@@ -317,7 +310,7 @@ func (r *revival) judge(sh *shard) {
 			// Only a standalone's primary is marked Leaving while it serves.
 			succeeded := primary.LastSlots.Empty() && primary.Stale && !n.LastSlots.Empty() ||
 				primary.leaving() && !n.leaving() && (primary.LastSlots.Empty() || !r.desired.Standalone)
-			return succeeded || r.cutOff(primary) || inDoubt || primary.loaded() == 0 && !n.Stale
+			return succeeded || n.Name == r.desired.Choice.Predecessor || r.cutOff(primary) || inDoubt || primary.loaded() == 0 && !n.Stale
 		})
 		why, slots := fmt.Sprintf("the files of the last primary %s are cut off", primary.Name), primary.slots.Union(r.uncontested(primary))
 		if !r.cutOff(primary) && primary.loaded() > 0 {

@@ -30,6 +30,19 @@ type Choice struct {
 	Branch int64
 }
 
+// checkedAgainst lets the chosen member's label tell whether it ever served, while its pod is still there. If not, its
+// volume has no say over its predecessor's.
+func (c Choice) checkedAgainst(members []Member) Choice {
+	switch i := slices.IndexFunc(members, func(m Member) bool { return m.Name == c.Member && m.Volume.Held == 0 }); {
+	case i < 0:
+	case members[i].Label == v1alpha1.RolePrimary:
+		c.Predecessor = ""
+	case members[i].Label == v1alpha1.RoleReplica && members[i].Pod.Phase == PodExited:
+		c.Member, c.Predecessor = c.Predecessor, ""
+	}
+	return c
+}
+
 func decideStandalone(desired Desired, members []Member, now time.Time) Plan {
 	p := newPlanning(newStandaloneSurvey(desired, members, now))
 	sh := p.shards[0]
