@@ -301,9 +301,10 @@ func (r *revival) judge(sh *shard) {
 	inDoubt := r.desired.Standalone && sh.leader == nil && slices.ContainsFunc(absent, func(n *node) bool { return !n.LastSlots.Empty() })
 	for _, primary := range primaries {
 		fuller := filter(present, func(n *node) bool {
-			// A replica of an earlier primary is older, but may be all that is left.
-			orphan := r.cutOff(primary) && !n.isPrimary() && !r.byID[n.self.Follows].answers()
-			return (r.desired.Standalone || n.self.Follows == primary.ID || orphan) && n.loaded() > primary.loaded()
+			// An earlier primary, or a replica of one, is older, but may be all that is left.
+			deposed := !slices.Contains(primaries, n) && !n.self.Slots.Intersect(primary.self.Slots).Empty()
+			orphan := !n.isPrimary() && !r.byID[n.self.Follows].answers()
+			return (r.desired.Standalone || n.self.Follows == primary.ID || r.cutOff(primary) && (deposed || orphan)) && n.loaded() > primary.loaded()
 		})
 		overruled := slices.ContainsFunc(fuller, func(n *node) bool {
 			// An heir may have taken over with no higher an epoch than its dead primary's.
