@@ -253,8 +253,12 @@ func (r *revival) credited(n *node) bool {
 
 func (r *revival) cutOff(n *node) bool { return n.answers() && n.Volume.Suspect }
 
-// disputed reports whether another server that it knows claims some of its slots. Gossip is about to settle that.
+// disputed reports whether another server that it knows claims some of its slots, or its primary has some that it has
+// not heard of. Gossip is about to settle that.
 func (r *revival) disputed(n *node) bool {
+	if primary := r.byID[n.self.Follows]; primary.answers() {
+		return !primary.self.Slots.Minus(n.Server.View.Peers[primary.ID].Slots).Empty()
+	}
 	return slices.ContainsFunc(r.nodes, func(other *node) bool {
 		return other != n && other.isPrimary() && n.Server.View.Knows(other.ID) && other.Server.View.Knows(n.ID) && !other.self.Slots.Intersect(n.self.Slots).Empty()
 	})
