@@ -210,7 +210,7 @@ func (p *planning) expendable(n *node) bool {
 	case n.silent() && 2*count(p.owners, (*node).silent) > len(p.owners):
 		// It may be with the majority, which elects it.
 		return false
-	case n.Pod.Terminating && !n.leaving() && n.mayBeNeededSoon():
+	case (n.Pod.Terminating || n.Deleted && n.mayHoldData()) && !n.leaving() && n.mayBeNeededSoon():
 		// Until it is retired, its hook keeps it alive for a while.
 		return false
 	case !n.mayHoldData():
