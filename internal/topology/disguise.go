@@ -43,6 +43,13 @@ func (r *revival) around(plan Plan) Plan {
 			retire.Hurry, retire.Shutdown, retire.Linger, retire.Why = true, named(retire.Member).answers(), false, "another volume serves"
 			action = retire
 		}
+		// Held servers may be the only ones that know of an import.
+		if failover, ok := action.(Failover); ok && failover.Mode != FailoverPlain {
+			if heir := named(failover.Member); r.byID[heir.self.Follows] != nil {
+				failover.Frees = failover.Frees.Union(heir.creditsToOthers(r.byID[heir.self.Follows]))
+				action = failover
+			}
+		}
 		// It may have been given slots that nobody has heard of.
 		if retire, ok := action.(Retire); ok && r.founding && len(r.dormant) == 0 && named(retire.Member).sleeps() {
 			actions = append(actions, Discard{Claim: retire.Member})

@@ -63,13 +63,18 @@ func (p *planning) promote(heir, owner *node, mode FailoverMode, why string) {
 		return
 	}
 	p.touched[owner.shard], p.electing = true, p.electing || mode != FailoverTakeover
-	var frees Slots
-	if unheard := owner.slots.Minus(believed); !unheard.Empty() {
+	p.do(Failover{Member: heir.Name, Primary: owner.Name, Mode: mode, Why: why, Frees: heir.creditsToOthers(owner), SetBack: owner.reverted})
+}
+
+// creditsToOthers returns the slots of owner that the server still gives to someone else.
+func (n *node) creditsToOthers(owner *node) (slots Slots) {
+	view := n.Server.View
+	if unheard := owner.slots.Minus(view.Peers[owner.ID].Slots); !unheard.Empty() {
 		for _, peer := range view.Peers {
-			frees = frees.Union(peer.Slots.Intersect(unheard))
+			slots = slots.Union(peer.Slots.Intersect(unheard))
 		}
 	}
-	p.do(Failover{Member: heir.Name, Primary: owner.Name, Mode: mode, Why: why, Frees: frees, SetBack: owner.reverted})
+	return slots
 }
 
 // wouldSteal reports whether the heir would take slots from another owner, who would delete their keys.
