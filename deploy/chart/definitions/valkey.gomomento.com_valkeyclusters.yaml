@@ -1699,6 +1699,10 @@ spec:
                   name:
                     description: The ValkeyNode's name.
                     type: string
+                  predecessor:
+                    description: The ValkeyNode that it replaces, until it is seen
+                      to serve.
+                    type: string
                   replicationID:
                     description: The replication ID of the last primary that served.
                       Copies that continue it are preferred.
