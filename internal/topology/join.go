@@ -51,6 +51,11 @@ func (p *planning) unseal(n *node) {
 		if other.answers() {
 			return other.Server.Upstream == n.Pod.IP && other.self.Follows != n.ID
 		}
+		// A primary that was started on its volume has had several addresses, and a replica out of touch may dial any.
+		if leader := other.shard.leader; other.silent() && other.Stale && other.active() && !other.held() && other.Pod.IP.IsValid() &&
+			leader != nil && leader != other && (leader.Volume.Revived || leader.held()) && !leader.answers() {
+			return true
+		}
 		// One with a volume is forgotten only after its successor's sync.
 		remembered := p.knownToAny(other) && (!other.leaving() || !other.Volume.Exists)
 		return other.ID != "" && other.Pod.IP == n.Pod.IP && (remembered || slices.ContainsFunc(p.nodes, (*node).silent))

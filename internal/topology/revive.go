@@ -92,7 +92,7 @@ func (r *revival) alive(n *node) bool {
 	}
 	if leader := n.shard.leader; !n.isPrimary() && leader != nil && leader.sleeps() {
 		// One that has yet to catch up lacks what its primary's volume has, and so may one that was out of touch until that had loaded.
-		if n.joining() && !n.Volume.Revived && leader.Pod.HostState == HostReady || leader.answers() && leader.loaded() > n.loaded() {
+		if n.joining() && !n.Volume.Revived && leader.Pod.HostState == HostReady || leader.answers() && leader.loaded() > n.loaded() || r.misled(n) {
 			return false
 		}
 	}
@@ -290,7 +290,7 @@ func (n *node) loaded() int64 { return n.Server.Keys + n.Server.Expired }
 
 // judge lets the last primary's volume serve, unless it is damaged and a replica's has more. Offsets cannot tell: each starts at 0.
 func (r *revival) judge(sh *shard) {
-	present := filter(r.dormant[sh], (*node).answers)
+	present := filter(r.dormant[sh], func(n *node) bool { return n.answers() && !r.outranked(n) })
 	// Between copies that are near in time, the count is the better guide: a record of staleness may be moments old.
 	slices.SortStableFunc(present, func(a, b *node) int {
 		return cmp.Or(before(!a.Volume.LeftBehind, !b.Volume.LeftBehind), cmp.Compare(b.loaded(), a.loaded()), before(!a.Stale, !b.Stale))
@@ -307,7 +307,7 @@ func (r *revival) judge(sh *shard) {
 		fuller := filter(present, func(n *node) bool {
 			// An earlier primary, or a replica of one, is older, but may be all that is left.
 			deposed := !slices.Contains(primaries, n) && !n.self.Slots.Intersect(primary.self.Slots).Empty()
-			orphan := !n.isPrimary() && !r.byID[n.self.Follows].answers()
+			orphan := !n.isPrimary() && !slices.Contains(primaries, r.byID[n.self.Follows])
 			return (r.desired.Standalone || n.self.Follows == primary.ID || r.cutOff(primary) && (deposed || orphan)) && n.loaded() > primary.loaded()
 		})
 		overruled := slices.ContainsFunc(fuller, func(n *node) bool {

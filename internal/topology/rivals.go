@@ -9,8 +9,27 @@ import "slices"
 // of the cluster would spread.
 func (r *revival) inReserve(n *node) bool {
 	return n.Volume.Replaced && !n.held() && !r.credited(n) && slices.ContainsFunc(r.dormant[n.shard], func(newer *node) bool {
-		whole := newer.answers() && !r.uncontested(newer).Empty() && !r.cutOff(newer) && newer.loaded() > 0
-		return !newer.Volume.Replaced && (whole || r.coming(newer))
+		return r.current(newer) || !newer.Volume.Replaced && r.coming(newer)
+	})
+}
+
+// outranked reports whether a replaced volume has no say. It may have more keys only because slots have left since.
+func (r *revival) outranked(n *node) bool {
+	return n.Volume.Replaced && r.uncontested(n).Empty() && slices.ContainsFunc(r.dormant[n.shard], r.current)
+}
+
+// current reports whether a volume has loaded whole, and is the last primary's or that of a replica that kept up.
+func (r *revival) current(n *node) bool {
+	if !n.answers() || n.Volume.Replaced || r.cutOff(n) || n.loaded() == 0 {
+		return false
+	}
+	return !r.uncontested(n).Empty() || n.active() && !n.Stale && (r.desired.Standalone || !n.isPrimary())
+}
+
+// misled reports whether a replica is copying another shard, whose server has the address that its primary had.
+func (r *revival) misled(n *node) bool {
+	return (n.Server.LinkUp || n.Server.Loading) && slices.ContainsFunc(r.nodes, func(other *node) bool {
+		return other.shard != n.shard && other.answers() && other.Pod.IP == n.Server.Upstream
 	})
 }
 
