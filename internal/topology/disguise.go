@@ -43,12 +43,8 @@ func (r *revival) around(plan Plan) Plan {
 			retire.Hurry, retire.Shutdown, retire.Linger, retire.Why = true, named(retire.Member).answers(), false, "another volume serves"
 			action = retire
 		}
-		// Held servers may be the only ones that know of an import.
 		if failover, ok := action.(Failover); ok && failover.Mode != FailoverPlain {
-			if heir := named(failover.Member); r.byID[heir.self.Follows] != nil {
-				failover.Frees = failover.Frees.Union(heir.creditsToOthers(r.byID[heir.self.Follows]))
-				action = failover
-			}
+			action = r.secure(failover, named(failover.Member), plan.Standings)
 		}
 		// It may have been given slots that nobody has heard of.
 		if retire, ok := action.(Retire); ok && r.founding && len(r.dormant) == 0 && named(retire.Member).sleeps() {
@@ -75,22 +71,44 @@ func (r *revival) around(plan Plan) Plan {
 		plan.Stalls = slices.DeleteFunc(plan.Stalls, func(stall Stall) bool { return stall.Reason == StallUnreachable })
 		plan.Availability = Unavailable
 	}
-	for _, n := range filter(r.nodes, r.isHidden) {
-		if standing, known := plan.Standings[n.Name]; known {
-			standing.Dormant = true
-			plan.Standings[n.Name] = standing
-		}
-	}
-	// Until a standalone's chosen member serves, the last primary's volume stays the one on record.
-	if r.desired.Standalone && r.shards[0].leader != nil && r.shards[0].leader.Label != v1alpha1.RolePrimary {
-		for name, standing := range plan.Standings {
-			standing.Slots = named(name).LastSlots
-			plan.Standings[name] = standing
-		}
-	}
+	r.keepRecords(plan.Standings)
 	plan.Actions, plan.Reunited = actions, r.plan.Reunited
 	plan.Steps, plan.Stalls = append(r.plan.Steps, plan.Steps...), append(r.plan.Stalls, plan.Stalls...)
 	return plan
+}
+
+// keepRecords keeps slots on a volume's record until another member is seen to serve them.
+func (r *revival) keepRecords(standings map[string]Standing) {
+	var served Slots
+	for _, owner := range filter(r.owners, (*node).answers) {
+		served = served.Union(owner.slots)
+	}
+	unlabelled := r.desired.Standalone && r.shards[0].leader != nil && r.shards[0].leader.Label != v1alpha1.RolePrimary
+	for _, n := range r.nodes {
+		standing, known := standings[n.Name]
+		switch {
+		case !known:
+			continue
+		case unlabelled:
+			standing.Slots = n.LastSlots
+		case !r.desired.Standalone && n.Volume.Exists && !n.answers():
+			standing.Slots = standing.Slots.Union(n.LastSlots.Minus(served))
+		}
+		standing.Dormant = r.isHidden(n)
+		standings[n.Name] = standing
+	}
+}
+
+// secure tells an heir of the imports that only held servers know of. It also puts the heir on record at once: if that
+// dies before the next pass, no other volume shows that it has served.
+func (r *revival) secure(failover Failover, heir *node, standings map[string]Standing) Failover {
+	if primary := r.byID[heir.self.Follows]; primary != nil {
+		failover.Frees = failover.Frees.Union(heir.creditsToOthers(primary))
+		standing := standings[heir.Name]
+		standing.Slots = primary.slots
+		standings[heir.Name] = standing
+	}
+	return failover
 }
 
 func (r *revival) disturbsHidden(action Action, named func(string) *node) bool {

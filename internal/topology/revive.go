@@ -353,12 +353,12 @@ func (r *revival) judge(sh *shard) {
 
 const notBack = "the last primary's volume did not come back"
 
-// passedOn returns the slots that a primary had lost, by the record, to a member whose volume has not come back.
+// passedOn returns the slots that a primary may have lost, by the record, to a member whose volume has not come back.
 func (r *revival) passedOn(primary *node, absent []*node) (slots Slots) {
 	for _, n := range absent {
 		slots = slots.Union(n.LastSlots)
 	}
-	return r.uncontested(primary).Intersect(slots).Minus(primary.LastSlots)
+	return r.uncontested(primary).Intersect(slots)
 }
 
 func (r *revival) free(n *node, why string, setBack Slots) {
