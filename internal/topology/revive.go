@@ -336,6 +336,12 @@ func (r *revival) judge(sh *shard) {
 	}
 	switch copies := filter(present, func(n *node) bool { return n.loaded() > 0 && n.Server.Keys > 0 }); {
 	case len(primaries) > 0:
+		// A shard can have had a second primary, with some of its slots.
+		for _, second := range filter(absent, func(n *node) bool { return !n.slots.Empty() }) {
+			if i := slices.IndexFunc(copies, func(n *node) bool { return n.self.Follows == second.ID }); i >= 0 {
+				r.free(copies[i], notBack, second.slots)
+			}
+		}
 	case len(copies) > 0:
 		if slots = slots.Union(copies[0].Server.View.Peers[copies[0].self.Follows].Slots); r.desired.Standalone {
 			slots = AllSlots()
