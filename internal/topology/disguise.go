@@ -99,14 +99,18 @@ func (r *revival) keepRecords(standings map[string]Standing) {
 	}
 }
 
-// secure tells an heir of the imports that only held servers know of. It also puts the heir on record at once: if that
-// dies before the next pass, no other volume shows that it has served.
+// secure tells an heir of the imports that only held servers know of. It also puts the succession on record at once: if the
+// heir dies before the next pass, no other volume shows that it has served, and its own epoch may be no higher.
 func (r *revival) secure(failover Failover, heir *node, standings map[string]Standing) Failover {
 	if primary := r.byID[heir.self.Follows]; primary != nil {
 		failover.Frees = failover.Frees.Union(heir.creditsToOthers(primary))
 		standing := standings[heir.Name]
 		standing.Slots = primary.slots
 		standings[heir.Name] = standing
+		if standing, known := standings[primary.Name]; known {
+			standing.Stale = true
+			standings[primary.Name] = standing
+		}
 	}
 	return failover
 }

@@ -313,7 +313,7 @@ func (r *revival) judge(sh *shard) {
 		overruled := slices.ContainsFunc(fuller, func(n *node) bool {
 			// An heir may have taken over with no higher an epoch than its dead primary's.
 			// Only a standalone's primary is marked Leaving while it serves.
-			succeeded := primary.LastSlots.Empty() && primary.Stale && !n.LastSlots.Empty() ||
+			succeeded := primary.Stale && !n.LastSlots.Empty() && (primary.LastSlots.Empty() || !n.Stale) ||
 				primary.leaving() && !n.leaving() && (primary.LastSlots.Empty() || !r.desired.Standalone)
 			return succeeded || n.Name == r.desired.Choice.Predecessor || r.cutOff(primary) || inDoubt || primary.loaded() == 0 && !n.Stale
 		})
