@@ -200,7 +200,7 @@ func (p *planning) protectOrphans(owner *node) {
 	follows := func(n *node) bool {
 		if n.answers() {
 			// A primary that was started on its volume has had several addresses.
-			return !owner.Volume.Exists || n.Server.Upstream == owner.Pod.IP
+			return !n.Server.Held && (!owner.Volume.Exists || n.Server.Upstream == owner.Pod.IP)
 		}
 		return n.active() || len(p.views) == 0 || p.saidToFollow(n, owner)
 	}
