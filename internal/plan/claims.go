@@ -120,11 +120,16 @@ func (p *planning) spareRecord(spare topology.Member, record resources.ClaimReco
 	return record
 }
 
-func (p *planning) primaryOf(shard int) topology.Standing {
+func (p *planning) reportOn(shard int) (report topology.ShardReport, exists bool) {
 	if i := slices.IndexFunc(p.Topology.Shards, func(report topology.ShardReport) bool { return report.Index == shard }); i >= 0 {
-		return p.Topology.Standings[p.Topology.Shards[i].Primary]
+		return p.Topology.Shards[i], true
 	}
-	return topology.Standing{}
+	return report, false
+}
+
+func (p *planning) primaryOf(shard int) topology.Standing {
+	report, _ := p.reportOn(shard)
+	return p.Topology.Standings[report.Primary]
 }
 
 // grow enlarges a claim in place. No roll can start from a server whose disk is full: it exits, or turns its replicas away.
@@ -143,11 +148,11 @@ func (p *planning) grow(claim *corev1.PersistentVolumeClaim) bool {
 
 // outlived reports whether every slot is served, and the shard of a spare claim has all its copies in sync or is gone.
 func (p *planning) outlived(spare topology.Member) bool {
-	i := slices.IndexFunc(p.Topology.Shards, func(shard topology.ShardReport) bool { return shard.Index == spare.Shard })
-	if p.Topology.Availability != topology.Available || p.Topology.Torn || i < 0 {
+	shard, exists := p.reportOn(spare.Shard)
+	if p.Topology.Availability != topology.Available || p.Topology.Torn || !exists {
 		return p.Topology.Availability == topology.Available && !p.Topology.Torn
 	}
-	shard, ready := p.Topology.Shards[i], 0
+	ready := 0
 	for _, member := range append([]string{shard.Primary}, shard.Replicas...) {
 		if p.Topology.Standings[member].Ready {
 			ready++

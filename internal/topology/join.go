@@ -51,9 +51,7 @@ func (p *planning) unseal(n *node) {
 		if other.answers() {
 			return other.Server.Upstream == n.Pod.IP && other.self.Follows != n.ID
 		}
-		// A primary that was started on its volume has had several addresses, and a replica out of touch may dial any.
-		if leader := other.shard.leader; other.silent() && other.Stale && other.active() && !other.held() && other.Pod.IP.IsValid() &&
-			leader != nil && leader != other && (leader.Volume.Revived || leader.held()) && !leader.answers() {
+		if other.mayDialAnyAddress() {
 			return true
 		}
 		// One with a volume is forgotten only after its successor's sync.
@@ -65,6 +63,14 @@ func (p *planning) unseal(n *node) {
 	} else {
 		p.do(Unseal{Member: n.Name})
 	}
+}
+
+// mayDialAnyAddress reports whether a replica is out of touch while its primary, which was started on its volume and so has
+// had several addresses, is away.
+func (n *node) mayDialAnyAddress() bool {
+	leader := n.shard.leader
+	outOfTouch := n.silent() && n.Stale && n.active() && !n.held() && n.Pod.IP.IsValid()
+	return outOfTouch && leader != nil && leader != n && (leader.Volume.Revived || leader.held()) && !leader.answers()
 }
 
 func (p *planning) adjustTimeout(n *node) {
