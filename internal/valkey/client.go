@@ -117,7 +117,7 @@ func (c *Client) dial(ctx context.Context, address string, dialer *net.Dialer, _
 		return nil, dialError{err}
 	}
 	if c.hungUp != nil {
-		conn = watchedConn{Conn: conn, opened: time.Now(), hungUp: c.hungUp}
+		conn = watchedConn{Conn: conn, hungUp: c.hungUp}
 	}
 	if c.access.TLS != nil {
 		secured := tls.Client(conn, c.access.TLS)

@@ -7,10 +7,12 @@ import (
 	"net/netip"
 	"syscall"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
-// shortestWatched keeps a server that hangs up after each reply from being asked without a pause.
-const shortestWatched = time.Second
+// hangUpPause keeps a server that hangs up after each reply from being asked without a pause.
+const hangUpPause = time.Second
 
 // DialWatching returns a Dial whose Clients call hungUp when a standalone ends their connection. The kubelet
 // tells of a server's death only as it takes the address away, and a client that dials then waits for minutes.
@@ -18,7 +20,8 @@ func DialWatching(hungUp func()) func(netip.AddrPort, Access) Server {
 	return func(address netip.AddrPort, access Access) Server {
 		client := NewClient(address, access)
 		if access.Standalone {
-			client.hungUp = hungUp
+			seldom := &rate.Sometimes{Interval: hangUpPause}
+			client.hungUp = func() { seldom.Do(hungUp) }
 		}
 		return client
 	}
@@ -26,13 +29,12 @@ func DialWatching(hungUp func()) func(netip.AddrPort, Access) Server {
 
 type watchedConn struct {
 	net.Conn
-	opened time.Time
 	hungUp func()
 }
 
 func (c watchedConn) Read(into []byte) (int, error) {
 	count, err := c.Conn.Read(into)
-	if endedByPeer(err) && time.Since(c.opened) >= shortestWatched {
+	if endedByPeer(err) {
 		c.hungUp()
 	}
 	return count, err

@@ -3,6 +3,7 @@ package valkey
 import (
 	"io"
 	"net"
+	"net/netip"
 	"testing"
 	"time"
 
@@ -20,7 +21,6 @@ func TestTheEndOfAStandaloneIsHeardBetweenExchanges(t *testing.T) {
 	client := DialWatching(func() { heard <- struct{}{} })(s.address, s.access)
 	defer client.Close()
 	require.NoError(t, client.Expect(t.Context(), s.id))
-	time.Sleep(shortestWatched)
 	assert.Empty(t, heard)
 	s.server.Stop()
 	select {
@@ -30,9 +30,14 @@ func TestTheEndOfAStandaloneIsHeardBetweenExchanges(t *testing.T) {
 	}
 }
 
-func TestAServerThatKeepsHangingUpWakesNobody(t *testing.T) {
+func TestAServerThatKeepsHangingUpWakesOnlyOnce(t *testing.T) {
 	ours, theirs := net.Pipe()
 	require.NoError(t, theirs.Close())
-	_, err := watchedConn{Conn: ours, opened: time.Now(), hungUp: t.Fail}.Read(make([]byte, 1))
-	assert.ErrorIs(t, err, io.EOF)
+	wakes := 0
+	client, _ := DialWatching(func() { wakes++ })(netip.AddrPort{}, Access{Standalone: true}).(*Client)
+	for range 3 {
+		_, err := watchedConn{Conn: ours, hungUp: client.hungUp}.Read(make([]byte, 1))
+		require.ErrorIs(t, err, io.EOF)
+	}
+	assert.Equal(t, 1, wakes)
 }
