@@ -52,7 +52,8 @@ func (n *node) missesWrites() (misses, known bool) {
 	case !n.active() || !n.shard.serving() || n.dead():
 		return false, false
 	case n.answers():
-		misses = n.Server.Offset != leader.Server.Offset
+		// One that is ahead was read after its primary, which may have crashed in between.
+		misses = n.Server.Offset < leader.Server.Offset || n.Server.Offset > leader.Server.Offset && n.Server.History != leader.Server.History
 	default:
 		misses = leader.Server.View.Peers[n.ID].Suspected
 	}

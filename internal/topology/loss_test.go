@@ -95,3 +95,30 @@ func TestASilentReplicaOfAnUnfinishedClusterStays(t *testing.T) {
 		assert.IsNotType(t, Retire{}, action)
 	}
 }
+
+func TestAReplicaThatWasReadAfterItsPrimaryCrashedIsNotStale(t *testing.T) {
+	stale := func(history History, offset int64) bool {
+		peers := map[ID]Peer{"primary": {Epoch: 1, Slots: AllSlots()}, "replica": {Follows: "primary"}}
+		primary, replica := serving("primary", 0, peers), serving("replica", 0, peers)
+		primary.Server.History, primary.Server.Offset, replica.Server.History, replica.Server.Offset = "ours", 10, history, offset
+		return Decide(Desired{Shards: 1, Replicas: 1, Formed: true}, []Member{primary, replica}, time.Now()).Standings["replica"].Stale
+	}
+	assert.False(t, stale("ours", 11))
+	assert.True(t, stale("ours", 9))
+	assert.True(t, stale("another", 11))
+}
+
+func TestACutOffVolumeBesideASecondPrimaryIsALoss(t *testing.T) {
+	peers := map[ID]Peer{"former": {Epoch: 1, Slots: lowerHalf}, "heir": {Epoch: 2, Slots: upperHalf}}
+	former, heir := serving("former", 0, peers), serving("heir", 0, peers)
+	former.Volume = Volume{Exists: true, Held: 1, MetAt: time.Now().Add(-time.Minute)}
+	heir.Volume = former.Volume
+	heir.Volume.Suspect = true
+	setBack := map[string]Slots{}
+	for _, free := range planned[Free](Desired{Shards: 1}, former, heir) {
+		setBack[free.Member] = free.SetBack
+	}
+	require.Len(t, setBack, 2)
+	assert.Equal(t, upperHalf, setBack["heir"])
+	assert.Empty(t, setBack["former"])
+}

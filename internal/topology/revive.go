@@ -2,7 +2,6 @@ package topology
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -262,118 +261,6 @@ func (r *revival) disputed(n *node) bool {
 	return slices.ContainsFunc(r.nodes, func(other *node) bool {
 		return other != n && other.isPrimary() && n.Server.View.Knows(other.ID) && other.Server.View.Knows(n.ID) && !other.self.Slots.Intersect(n.self.Slots).Empty()
 	})
-}
-
-// uncontested returns the slots of a server that none is known to have taken over with a higher epoch.
-func (r *revival) uncontested(n *node) Slots {
-	if r.desired.Standalone {
-		if leader := n.shard.leader; leader != nil {
-			return n.slots
-		}
-		return n.LastSlots
-	}
-	left := n.self.Slots
-	for _, view := range r.views {
-		for id, peer := range view.Peers {
-			if rival := r.byID[id]; id != n.ID && peer.Epoch > n.self.Epoch && !rival.answers() {
-				left = left.Minus(peer.Slots)
-			} else if id != n.ID && rival.answers() && rival.self.Epoch > n.self.Epoch {
-				left = left.Minus(rival.self.Slots)
-			}
-		}
-	}
-	return left
-}
-
-// loaded counts the keys that a volume had, though they may have expired since.
-func (n *node) loaded() int64 { return n.Server.Keys + n.Server.Expired }
-
-// judge lets the last primary's volume serve, unless it is damaged and a replica's has more. Offsets cannot tell: each starts at 0.
-func (r *revival) judge(sh *shard) {
-	present := filter(r.dormant[sh], func(n *node) bool { return n.answers() && !r.outranked(n) })
-	// Between copies that are near in time, the count is the better guide: a record of staleness may be moments old.
-	slices.SortStableFunc(present, func(a, b *node) int {
-		return cmp.Or(before(!a.Volume.LeftBehind, !b.Volume.LeftBehind), cmp.Compare(b.loaded(), a.loaded()), before(!a.Stale, !b.Stale))
-	})
-	var taken Slots
-	primaries := filter(present, func(n *node) bool {
-		claimed := r.uncontested(n).Minus(taken)
-		taken = taken.Union(claimed)
-		return !claimed.Empty()
-	})
-	absent := filter(r.dormant[sh], func(n *node) bool { return !n.answers() })
-	inDoubt := r.desired.Standalone && sh.leader == nil && slices.ContainsFunc(absent, func(n *node) bool { return !n.LastSlots.Empty() })
-	for _, primary := range primaries {
-		fuller := filter(present, func(n *node) bool {
-			// An earlier primary, or a replica of one, is older, but may be all that is left.
-			deposed := !slices.Contains(primaries, n) && !n.self.Slots.Intersect(primary.self.Slots).Empty()
-			orphan := !n.isPrimary() && !slices.Contains(primaries, r.byID[n.self.Follows])
-			return (r.desired.Standalone || n.self.Follows == primary.ID || r.cutOff(primary) && (deposed || orphan)) && n.loaded() > primary.loaded()
-		})
-		overruled := slices.ContainsFunc(fuller, func(n *node) bool {
-			// An heir may have taken over with no higher an epoch than its dead primary's.
-			// Only a standalone's primary is marked Leaving while it serves.
-			succeeded := primary.Stale && !n.LastSlots.Empty() && (primary.LastSlots.Empty() || !n.Stale) ||
-				primary.leaving() && !n.leaving() && (primary.LastSlots.Empty() || !r.desired.Standalone)
-			return succeeded || n.Name == r.desired.Choice.Predecessor || r.cutOff(primary) || inDoubt || primary.loaded() == 0 && !n.Stale
-		})
-		why, slots := fmt.Sprintf("the files of the last primary %s are cut off", primary.Name), primary.slots.Union(r.uncontested(primary))
-		if !r.cutOff(primary) && primary.loaded() > 0 {
-			why = notBack
-		}
-		switch {
-		case overruled:
-			r.free(fuller[0], why, slots)
-		case inDoubt || r.cutOff(primary) && slices.ContainsFunc(sh.nodes, func(n *node) bool { return n.Volume.Exists && n.ID != "" && !n.answers() }):
-			r.free(primary, why, slots)
-		default:
-			r.free(primary, notBack, r.passedOn(primary, absent))
-		}
-	}
-	var slots Slots
-	for _, n := range sh.nodes {
-		slots = slots.Union(n.slots)
-	}
-	switch copies := filter(present, func(n *node) bool { return n.loaded() > 0 && n.Server.Keys > 0 }); {
-	case len(primaries) > 0:
-		// A shard can have had a second primary, with some of its slots.
-		for _, second := range filter(absent, func(n *node) bool { return !n.slots.Empty() }) {
-			if i := slices.IndexFunc(copies, func(n *node) bool { return n.self.Follows == second.ID }); i >= 0 {
-				r.free(copies[i], notBack, second.slots)
-			}
-		}
-	case len(copies) > 0:
-		if slots = slots.Union(copies[0].Server.View.Peers[copies[0].self.Follows].Slots); r.desired.Standalone {
-			slots = AllSlots()
-		}
-		r.free(copies[0], notBack, slots)
-	case len(absent) > 0:
-		r.stallOnVolume(absent[0])
-	default:
-		for _, n := range present {
-			r.do(Discard{Claim: n.Name})
-		}
-		r.step("shard %d: its volumes are empty", sh.index)
-	}
-}
-
-const notBack = "the last primary's volume did not come back"
-
-// passedOn returns the slots that a primary may have lost, by the record, to a member whose volume has not come back.
-func (r *revival) passedOn(primary *node, absent []*node) (slots Slots) {
-	for _, n := range absent {
-		slots = slots.Union(n.LastSlots)
-	}
-	return r.uncontested(primary).Intersect(slots)
-}
-
-func (r *revival) free(n *node, why string, setBack Slots) {
-	if importer := r.absentImporter(n); importer != nil {
-		r.stallOnVolume(importer)
-		return
-	}
-	r.step("shard %d: serving from the volume of %s", n.Shard, n.Name)
-	r.do(Free{Member: n.Name, Why: why, SetBack: setBack})
 }
 
 func (r *revival) explainComing(n *node) {

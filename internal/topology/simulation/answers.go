@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/valkeyoperator/valkey-operator/internal/snapshot"
@@ -80,6 +81,7 @@ func (w *world) account(s *server) snapshot.Info {
 			OtherDatabases: w.otherDatabases, Offset: s.offset, Upstream: s.upstream, LinkUp: s.link == linkUp,
 		},
 	}
+	info.History = topology.History(strconv.Itoa(s.history))
 	if s.loading {
 		info.Keys = 0
 	}

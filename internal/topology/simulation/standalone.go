@@ -111,8 +111,7 @@ func (w *world) refuses(ip netip.Addr) bool {
 }
 
 func (w *world) accountForLinks(s *server, info *snapshot.Info) {
-	info.View, info.FormerOffset = &topology.View{}, s.formerOffset
-	info.History, info.FormerHistory = topology.History(strconv.Itoa(s.history)), topology.History(strconv.Itoa(s.formerHistory))
+	info.View, info.FormerHistory, info.FormerOffset = &topology.View{}, topology.History(strconv.Itoa(s.formerHistory)), s.formerOffset
 	for _, r := range w.servers {
 		if r.source == s && w.now-r.heardAt >= muteTime {
 			info.Mute = append(info.Mute, r.ip)
