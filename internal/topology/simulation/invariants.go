@@ -222,11 +222,18 @@ func (w *world) checkForcedFailover(heir *server) {
 	if blank := !heir.copied && heir.linkLostAt == 0; blank && !primary.keys.none() {
 		w.violate(LossIsReported, "%s is promoted without ever having copied %s", heir, primary)
 	}
+	// Writes that it does not claim are safe on their importer's volume, and checkCopies sees to that.
+	atStake := w.ledger.owed[heir.shard()]
+	for shard, kept := range w.onVolumes() {
+		if shard != heir.shard() {
+			atStake = atStake.minus(kept.minus(w.ledger.in(heir.head().slots)))
+		}
+	}
 	for _, s := range w.servers {
 		if !w.hasTold(s) || s.told.info.Loading || s.shard() != heir.shard() || !s.dependable() {
 			continue
 		}
-		better := heir.keys.minus(s.keys).none() && !w.ledger.owed[s.shard()].and(s.keys).minus(heir.keys).none()
+		better := heir.keys.minus(s.keys).none() && !atStake.and(s.keys).minus(heir.keys).none()
 		if better && s.self.follows == primary && s.told.info.Offset == s.offset && s.told.info.Upstream == primary.ip {
 			w.violate(BestHeir, "%s is promoted although %s has more", heir, s)
 		}
