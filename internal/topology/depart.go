@@ -133,7 +133,9 @@ func (p *planning) forgetTheDeparted() {
 		}
 		// A forgotten server that still runs would come back when the ban ends.
 		stopped := !n.answers() && (n.dead() || n.Pod.Terminating || n.ID == "")
-		if !stopped || !p.expendable(n) || n.ghost && len(p.foreign) > 0 {
+		// The last copy may be a replica that never heard of its successor.
+		awaited := n.shard.slotCount > 0 && !n.shard.serving() && p.hasSilentReplica(n)
+		if !stopped || awaited || !p.expendable(n) || n.ghost && len(p.foreign) > 0 {
 			continue
 		}
 		knowers := filter(p.staying, func(peer *node) bool { return peer.Server.View.Knows(n.ID) })
