@@ -122,3 +122,29 @@ func TestACutOffVolumeBesideASecondPrimaryIsALoss(t *testing.T) {
 	assert.Equal(t, upperHalf, setBack["heir"])
 	assert.Empty(t, setBack["former"])
 }
+
+func TestADeposedPrimaryIsRememberedForItsSilentReplica(t *testing.T) {
+	forgotten := func(follows ID) []Forget {
+		witness := serving("witness", 0, map[ID]Peer{
+			"witness": {Epoch: 1, Slots: lowerHalf}, "heir": {Epoch: 3, Slots: upperHalf, Suspected: true},
+			"deposed": {Epoch: 2, Suspected: true}, "replica": {Follows: follows, Suspected: true},
+		})
+		deposed, replica := exited("deposed", 1), exited("replica", 1)
+		deposed.Lifecycle, replica.Pod.Phase = v1alpha1.LifecycleLeaving, PodRunning
+		return planned[Forget](Desired{Shards: 2}, witness, deposed, exited("heir", 1), replica)
+	}
+	assert.Empty(t, forgotten("deposed"))
+	assert.Len(t, forgotten("heir"), 1)
+}
+
+func TestAVolumeThatHasLoadedGetsAnotherStart(t *testing.T) {
+	freed := func(metAt time.Time) []Free {
+		older := serving("older", 0, map[ID]Peer{"older": {Follows: "newer"}, "newer": {Epoch: 1, Slots: AllSlots(), Suspected: true}})
+		newer := exited("newer", 0)
+		older.Volume = Volume{Exists: true, Held: 1, MetAt: time.Now().Add(-time.Minute)}
+		newer.Volume, newer.Pod.Since = Volume{Exists: true, Held: 2, MetAt: metAt}, time.Now()
+		return planned[Free](Desired{Shards: 1}, older, newer)
+	}
+	assert.Empty(t, freed(time.Now().Add(-time.Minute)))
+	assert.Len(t, freed(time.Time{}), 1, "it has failed twice")
+}

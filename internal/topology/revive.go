@@ -233,7 +233,8 @@ func (r *revival) coming(n *node) bool {
 	case n.Pod.Phase == PodGone && n.Pod.Problem != "":
 		return r.mayHaveLed(n)
 	case !n.held() || n.Pod.Phase >= PodExited:
-		return n.Volume.Held < 2 || n.Volume.Held == 2 && n.Pod.Phase == PodGone
+		// A server that got as far as a meeting had loaded its files, so its end says nothing against them.
+		return n.Volume.Held < 2 || n.Volume.Held == 2 && (n.Pod.Phase == PodGone || !n.Volume.MetAt.IsZero())
 	case n.Volume.Held <= 2 && (r.mayHaveLed(n) || slices.ContainsFunc(r.dormant[n.shard], r.cutOff)):
 		return waited < primaryPatience
 	default:
