@@ -44,7 +44,12 @@ func (r *revival) around(plan Plan) Plan {
 			action = retire
 		}
 		if failover, ok := action.(Failover); ok && failover.Mode != FailoverPlain {
-			action = r.secure(failover, named(failover.Member), plan.Standings)
+			heir := named(failover.Member)
+			if importers := r.unheardImporters(heir); len(importers) > 0 {
+				r.step("shard %d: waiting for %s to hear from %s, which may have taken over its slots", heir.Shard, heir.Name, importers[0].Name)
+				continue
+			}
+			action = r.secure(failover, heir, plan.Standings)
 		}
 		// It may have been given slots that nobody has heard of.
 		if retire, ok := action.(Retire); ok && r.founding && len(r.dormant) == 0 && named(retire.Member).sleeps() {

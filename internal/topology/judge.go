@@ -150,8 +150,8 @@ func (r *revival) passedOn(primary *node, absent []*node) (slots Slots) {
 }
 
 func (r *revival) free(n *node, why string, setBack Slots) {
-	if importer := r.absentImporter(n); importer != nil {
-		r.stallOnVolume(importer)
+	if absent := filter(r.unheardImporters(n), func(importer *node) bool { return !importer.answers() }); len(absent) > 0 {
+		r.stallOnVolume(absent[0])
 		return
 	}
 	r.step("shard %d: serving from the volume of %s", n.Shard, n.Name)

@@ -148,3 +148,16 @@ func TestAVolumeThatHasLoadedGetsAnotherStart(t *testing.T) {
 	assert.Empty(t, freed(time.Now().Add(-time.Minute)))
 	assert.Len(t, freed(time.Time{}), 1, "it has failed twice")
 }
+
+func TestNoHeirWinsSlotsBackFromADormantImporter(t *testing.T) {
+	failovers := func(onRecord Slots) []Failover {
+		replica := serving("replica", 1, map[ID]Peer{
+			"importer": {Epoch: 1, Slots: lowerHalf, Suspected: true}, "source": {Epoch: 2, Slots: upperHalf, Suspected: true}, "replica": {Follows: "source"},
+		})
+		importer := exited("importer", 0)
+		importer.Volume.Exists, importer.LastSlots = true, onRecord
+		return planned[Failover](Desired{Shards: 2}, importer, replica, exited("source", 1))
+	}
+	assert.Empty(t, failovers(AllSlots()))
+	assert.Len(t, failovers(lowerHalf), 1)
+}

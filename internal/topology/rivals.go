@@ -62,16 +62,17 @@ func (r *revival) outlivedItsImporter(source, importer *node) bool {
 		importer.LastSlots.Intersect(source.slots).Empty()
 }
 
-// absentImporter returns a member of another shard whose volume has not come back, and that has slots which a
-// replica still credits to its own primary. Promoting that would win them back with an older copy.
-func (r *revival) absentImporter(replica *node) *node {
+// unheardImporters returns the dormant members of other shards that have slots which a replica still credits to its
+// own primary. Promoting that would win them back with an older copy, or with none.
+func (r *revival) unheardImporters(replica *node) []*node {
 	believed := replica.Server.View.Peers[replica.self.Follows].Slots
-	for _, n := range filter(r.nodes, r.isDormant) {
-		if n.shard != replica.shard && !n.answers() && !n.LastSlots.Union(n.slots).Intersect(believed).Empty() {
-			return n
+	return filter(r.nodes, func(n *node) bool {
+		claimed := n.LastSlots.Union(n.slots)
+		if n.answers() {
+			claimed = r.uncontested(n)
 		}
-	}
-	return nil
+		return n.shard != replica.shard && r.isDormant(n) && !claimed.Intersect(believed).Empty()
+	})
 }
 
 // keptPrimary returns a dead primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
