@@ -164,6 +164,8 @@ func (w *world) runKubelet(p *pod) {
 	case w.now < p.startAt:
 	case strings.HasPrefix(p.member.revision, unpullable):
 		w.report(p, topology.PodPending, "the image cannot be pulled")
+	case p.hold.held && w.volumeOf(p.member.name) == nil:
+		w.report(p, topology.PodPending, "its claim is not found")
 	default:
 		w.startContainer(p)
 	}
