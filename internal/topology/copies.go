@@ -116,7 +116,7 @@ func (p *planning) heir(owner *node) *node {
 			before(!a.Pod.Terminating, !b.Pod.Terminating))
 	})
 	// Or it was emptied by a full sync that broke off.
-	if best.Server.Keys == 0 && p.copyMayRemain(owner) {
+	if best.Server.Keys == 0 && (p.copyMayRemain(owner) || best.Stale && !owner.dead()) {
 		return nil
 	}
 	return best

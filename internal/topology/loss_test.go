@@ -161,3 +161,15 @@ func TestNoHeirWinsSlotsBackFromADormantImporter(t *testing.T) {
 	assert.Empty(t, failovers(AllSlots()))
 	assert.Len(t, failovers(lowerHalf), 1)
 }
+
+func TestAnEmptiedReplicaReplacesNoPrimaryThatMayReturn(t *testing.T) {
+	failovers := func(stale bool) []Failover {
+		replica := serving("replica", 0, map[ID]Peer{"primary": {Epoch: 1, Slots: AllSlots(), Suspected: true}, "replica": {Follows: "primary"}})
+		primary := exited("primary", 0)
+		primary.Pod = Pod{Phase: PodRunning, HostState: HostNotReady}
+		replica.Server.Keys, replica.Stale = 0, stale
+		return planned[Failover](Desired{Shards: 1, Replicas: 1}, primary, replica)
+	}
+	assert.Empty(t, failovers(true))
+	assert.Len(t, failovers(false), 1, "it was in sync with an empty shard")
+}
