@@ -32,7 +32,7 @@ var rules = map[string][]mutation{
 	"sync-before-handover": {{"handover.go", "n.inSync()", "true"}},
 	"promote-only-copies": {
 		{"copies.go", "!n.Server.Loading && (n.Server.Keys > 0 || n.active())", "true"},
-		{"copies.go", "best.Server.Keys == 0 && p.copyMayRemain(owner)", "false"},
+		{"copies.go", "best.Server.Keys == 0 && (p.copyMayRemain(owner) || best.Stale && !owner.dead())", "false"},
 	},
 	"promote-before-start":  {{"promote.go", "len(orphans) == 0", "true"}, {"replenish.go", "p.orphansMayDial()", "false"}, {"join.go", "slices.ContainsFunc(p.nodes, mistaken)", "false"}},
 	"proof-of-death":        {{"promote.go", "!owner.dead() {\n\t\t\tp.awaitElection", "false"}},
