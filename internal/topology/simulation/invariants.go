@@ -356,6 +356,9 @@ func (w *world) shardFlaw(primary *server) string {
 		if s != primary && (s.source != primary || s.link != linkUp || w.now < s.stalledUntil) || !s.stateOK || s.timeout != topology.NodeTimeout || s.wrongPassword || s.held {
 			return m.name + " is not a working member of its shard"
 		}
+		if s.mode != "" && w.now <= s.manualUntil {
+			return m.name + " has yet to finish a failover"
+		}
 		if !w.standalone && len(s.peers) != len(w.members) || !w.standalone && slices.ContainsFunc(s.peers, func(p *peer) bool { return !p.slots.Equal(p.of.self.slots) }) {
 			return m.name + " has a wrong view"
 		}
