@@ -11,12 +11,16 @@ import (
 	"github.com/valkey-io/valkey-go"
 )
 
-var forPods = os.Getenv("ADVICE") == "pod"
+// The advice for pod addresses includes that for crashes.
+var forCrashes, forPods = os.Getenv("ADVICE") != "", os.Getenv("ADVICE") == "pod"
 
 type valkeyGo struct{ valkey.Client }
 
 func connectValkeyGo(address, user, password string, tlsConfig *tls.Config) (client, error) {
 	options := valkey.ClientOption{InitAddress: []string{address}, Username: user, Password: password, TLSConfig: tlsConfig}
+	if forCrashes {
+		options.Dialer.Timeout = 2 * time.Second
+	}
 	if forPods {
 		options.ClusterOption.ShardsRefreshInterval = 2 * time.Second
 	}
@@ -55,6 +59,9 @@ func connectGoRedis(address, user, password string, tlsConfig *tls.Config) (clie
 		return goRedis{redis.NewClient(options)}, nil
 	}
 	options := &redis.ClusterOptions{Addrs: []string{address}, Username: user, Password: password, TLSConfig: tlsConfig}
+	if forCrashes {
+		options.DialTimeout = 2 * time.Second
+	}
 	if forPods {
 		options.DialTimeout, options.DialerRetries, options.ClusterStateReloadInterval = 500*time.Millisecond, 1, 2*time.Second
 	}

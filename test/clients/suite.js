@@ -14,7 +14,7 @@ const [username, password] = [process.env.USERNAME || undefined, process.env.PAS
 const ca = process.env.CA_FILE && readFileSync(process.env.CA_FILE);
 const input = createInterface({ input: process.stdin }).on("close", () => process.exit(0)).setMaxListeners(0);
 
-const forPods = process.env.ADVICE === "pod";
+const [forCrashes, forPods] = [process.env.ADVICE !== "", process.env.ADVICE === "pod"];
 
 function connectIoredis() {
   const settings = forPods ? { slotsRefreshInterval: 2000 } : {};
@@ -31,7 +31,7 @@ function connectIoredis() {
 }
 
 function connectNodeRedis() {
-  const settings = forPods ? { topologyRefreshOnReconnectionAttemptStrategy: 500 } : {};
+  const settings = forCrashes ? { topologyRefreshOnReconnectionAttemptStrategy: 500 } : {};
   const rootNodes = [{ socket: { host, port } }];
   if (!ca) {
     const client = createCluster({ rootNodes, defaults: { username, password }, ...settings });

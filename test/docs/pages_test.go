@@ -114,10 +114,11 @@ func TestClientSnippetsAreWhatTheSuiteRuns(t *testing.T) {
 			snippets = append(snippets, strings.Split(fence[2], "\n")...)
 		}
 	}
-	_, settings, _ := strings.Cut(read(t, page), "| Library | Setting |")
-	settings, _, _ = strings.Cut(settings, "\n\n")
-	for _, code := range regexp.MustCompile("`(.+?)`").FindAllStringSubmatch(settings, -1) {
-		snippets = append(snippets, code[1])
+	for _, rest := range strings.Split(read(t, page), "| Library | Setting |")[1:] {
+		table, _, _ := strings.Cut(rest, "\n\n")
+		for _, code := range regexp.MustCompile("`(.+?)`").FindAllStringSubmatch(table, -1) {
+			snippets = append(snippets, code[1])
+		}
 	}
 	require.Greater(t, len(snippets), 20)
 	for _, line := range snippets {
