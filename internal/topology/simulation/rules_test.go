@@ -38,7 +38,11 @@ var rules = map[string][]mutation{
 	"proof-of-death":        {{"promote.go", "!owner.dead() {\n\t\t\tp.awaitElection", "false"}},
 	"replicas-before-slots": {{"rebalance.go", "p.synced(sh) >= p.copies()", "true"}},
 	"keep-copies":           {{"surplus.go", "synced < len(members)", "false"}, {"surplus.go", "others < p.copies()", "false"}},
-	"promote-before-forget": {{"copies.go", "!n.slots.Empty():", "!n.slots.Empty() && !n.dead()"}, {"depart.go", "!line.Slots.Empty()", "false"}},
+	"promote-before-forget": {
+		{"copies.go", "!n.slots.Empty():", "!n.slots.Empty() && !n.dead()"},
+		{"depart.go", "!line.Slots.Empty()", "false"},
+		{"depart.go", "!n.shard.serving() && p.hasSilentReplica(n)", "false"},
+	},
 	"proof-of-loss": {
 		{"copies.go", "owner.dead() && p.heir(owner) == nil && !p.copyMayRemain(owner)", "!owner.answers() && p.heir(owner) == nil"},
 		{"claim.go", "!p.sureOfVacancies()", "false"},
