@@ -103,7 +103,7 @@ func (d *document) duplicateKey(node *yamlnode.Node) *problem {
 }
 
 // ignoredText matches the two ways in which YAML ends a document where kubectl does not split the file.
-var ignoredText = regexp.MustCompile(`(?:\r---|[\r\n]\.\.\.)(?:\s+#[^\r\n]*[\r\n])*\s*?[\r\n]\s*([^\s#])`)
+var ignoredText = regexp.MustCompile(`(?:\r---|[\r\n]\.\.\.)(?:[ \t]+(?:#[^\r\n]*)?)?[\r\n](?:\s|#[^\r\n]*[\r\n])*([^\s#])`)
 
 func (d *document) checkIgnoredText() *problem {
 	if !bytes.Contains(d.text, []byte("\r---")) && !bytes.Contains(d.text, []byte("...")) {

@@ -123,6 +123,8 @@ func TestUnreadableText(t *testing.T) {
 		"text after separator": {before + soundCluster + "--- {}\n", "21:1", "only a comment"},
 		"text after the end":   {soundCluster + "...\n\n" + soundCluster, "11:1", "kubectl would ignore"},
 		"CR alone":             {"a: b\r---\rc: d\r", "1:10", "kubectl would ignore"},
+		"CR and comments":      {"a: b\r---\r# one\r# two\rc: d\r", "1:22", "kubectl would ignore"},
+		"comments at the end":  {soundCluster + "... # one\n# two\n" + soundCluster, "11:1", "kubectl would ignore"},
 		"bare list":            {`[{"apiVersion": "valkey.gomomento.com/v1alpha1", "kind": "ValkeyRole", "spec": {}}]`, "1:1", "kind: List"},
 		"template":             {strings.Replace(soundCluster, "cache", "{{ .Release.Name }}", 1), "4:9", "render it"},
 		"nested aliases":       {aliasBomb(), "6:15", "aliases may not expand"},
