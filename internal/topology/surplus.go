@@ -80,7 +80,8 @@ func (p *planning) trim(sh *shard) {
 func (p *planning) byDispensability(sh *shard, members []*node) []*node {
 	rank := func(n *node) int {
 		switch {
-		case n != sh.leader && (p.outdated(n) || n.shunned()):
+		// A shunned primary's refuge may be outdated. Retired before the handover, it would be made again without end.
+		case n != sh.leader && (n.shunned() || p.outdated(n) && (sh.leader == nil || !sh.leader.shunned())):
 			return 0
 		case n != sh.leader && !n.linked():
 			return 1
