@@ -68,7 +68,7 @@ func (p *planning) keepClaims() {
 			p.Upkeep, p.guarded = append(p.Upkeep, Write{Verb: VerbDelete, Object: claim}), true
 			continue
 		}
-		wanted := claim.DeepCopy()
+		stored := record
 		if member == nil {
 			record = p.spareRecord(p.spare(claim.Name), record)
 		} else if stands, known := p.Topology.Standings[claim.Name]; known && !stands.Dormant && member.ID != "" {
@@ -79,12 +79,25 @@ func (p *planning) keepClaims() {
 		record.LeftBehind = !record.StaleSince.IsZero() &&
 			(record.LeftBehind || p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter)
 		record.Suspect = record.Suspect || member != nil && member.Volume.Suspect
-		resources.ShapeClaimMetadata(&wanted.ObjectMeta, p.Intent.Accepted.Spec.VolumeClaims, record)
-		grows := (p.Topology.Standings[claim.Name].Dormant || member != nil && member.Info != nil && member.Info.WriteFails) && p.grow(wanted)
-		if grows || !maps.Equal(claim.Labels, wanted.Labels) || !maps.Equal(claim.Annotations, wanted.Annotations) {
-			p.Upkeep = append(p.Upkeep, Write{Verb: VerbUpdate, Object: wanted, Before: claim})
+		mayBeFull := p.Topology.Standings[claim.Name].Dormant || member != nil && member.Info != nil && member.Info.WriteFails
+		if mayBeFull = mayBeFull && p.stallsOnFullDisk(); mayBeFull || record != stored || !p.inShape[versionOf(claim)] {
+			p.shapeClaim(claim, record, mayBeFull)
 		}
 	}
+}
+
+func (p *planning) shapeClaim(claim *corev1.PersistentVolumeClaim, record resources.ClaimRecord, mayBeFull bool) {
+	wanted := claim.DeepCopy()
+	resources.ShapeClaimMetadata(&wanted.ObjectMeta, p.Intent.Accepted.Spec.VolumeClaims, record)
+	if mayBeFull && p.grow(wanted) || !maps.Equal(claim.Labels, wanted.Labels) || !maps.Equal(claim.Annotations, wanted.Annotations) {
+		p.Upkeep = append(p.Upkeep, Write{Verb: VerbUpdate, Object: wanted, Before: claim})
+	} else if p.inShape != nil {
+		p.inShape[versionOf(claim)] = true
+	}
+}
+
+func (p *planning) stallsOnFullDisk() bool {
+	return slices.ContainsFunc(p.Topology.Stalls, func(stall topology.Stall) bool { return stall.Reason == topology.StallDiskFull })
 }
 
 func (p *planning) memberRecord(member *snapshot.Member, stands topology.Standing, last resources.ClaimRecord) resources.ClaimRecord {
@@ -135,7 +148,7 @@ func (p *planning) primaryOf(shard int) topology.Standing {
 // grow enlarges a claim in place. No roll can start from a server whose disk is full: it exits, or turns its replicas away.
 func (p *planning) grow(claim *corev1.PersistentVolumeClaim) bool {
 	volume := p.Intent.Accepted.Config.Volume
-	if volume == nil || !slices.ContainsFunc(p.Topology.Stalls, func(stall topology.Stall) bool { return stall.Reason == topology.StallDiskFull }) {
+	if volume == nil {
 		return false
 	}
 	size, _ := menu.ParseQuantity(volume.Size)
