@@ -208,8 +208,8 @@ func (p *planning) expendable(n *node) bool {
 		return true
 	case n == n.shard.leader && !n.shard.quiet(), n.migrating(), !n.self.Slots.Empty():
 		return false
-	case n.silent() && 2*count(p.owners, (*node).silent) > len(p.owners):
-		// It may be with the majority, which elects it.
+	case n.silent() && p.majorityMayBeSilent():
+		// It may be with them, and get elected.
 		return false
 	case (n.Pod.Terminating || n.Deleted && n.mayHoldData()) && !n.leaving() && n.mayBeNeededSoon():
 		// Until it is retired, its hook keeps it alive for a while.

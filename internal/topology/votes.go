@@ -30,3 +30,14 @@ func (s *survey) hasMajority(candidate *node, counts func(voter *node) bool) boo
 func (n *node) onBusWith(other *node) bool {
 	return n.Server.View.Reaches(other.ID, other.Pod.IP) && other.Server.View.Reaches(n.ID, n.Pod.IP)
 }
+
+// majorityMayBeSilent counts the primary of a shard without slots as a voter too, if it could have had some from a silent owner.
+func (s *survey) majorityMayBeSilent() bool {
+	silent, voters := count(s.owners, (*node).silent), len(s.owners)
+	for _, sh := range s.shards {
+		if silent > 0 && sh.slotCount == 0 && sh.leader != nil && sh.leader.active() && sh.leader.silent() {
+			silent, voters = silent+1, voters+1
+		}
+	}
+	return 2*silent > voters
+}
