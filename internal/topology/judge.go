@@ -117,8 +117,13 @@ func (r *revival) fullerThan(primary *node, l lineup) []*node {
 		// An earlier primary, or a replica of one, is older, but may be all that is left.
 		deposed := !slices.Contains(l.primaries, n) && !n.self.Slots.Intersect(primary.self.Slots).Empty()
 		orphan := !n.isPrimary() && !slices.Contains(l.primaries, r.byID[n.self.Follows])
-		return (r.desired.Standalone || n.self.Follows == primary.ID || r.cutOff(primary) && (deposed || orphan)) && n.loaded() > primary.loaded()
+		return (r.desired.Standalone || n.self.Follows == primary.ID || r.discredited(primary) && (deposed || orphan)) && n.loaded() > primary.loaded()
 	})
+}
+
+// discredited reports whether a primary's volume may be worse than one that never followed it.
+func (r *revival) discredited(primary *node) bool {
+	return r.cutOff(primary) || primary.loaded() == 0 || primary.Volume.Replaced
 }
 
 // succeeded reports whether the records say that n served last. An heir may have taken over with no higher an epoch than its dead primary's.
