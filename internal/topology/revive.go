@@ -94,6 +94,9 @@ func (r *revival) alive(n *node) bool {
 		if n.joining() && !n.Volume.Revived && leader.Pod.HostState == HostReady || leader.answers() && leader.loaded() > n.loaded() || r.misled(n) {
 			return false
 		}
+		if (!leader.answers() || leader.Server.Loading) && (r.diedWithItsSource(leader) || r.wouldSplit(n, leader)) {
+			return false
+		}
 	}
 	// A new primary without slots, and its replicas, are copies of nothing.
 	primary := r.byID[n.self.Follows]
@@ -111,7 +114,9 @@ func (r *revival) findDormant() {
 	restored := !slices.ContainsFunc(r.nodes, func(n *node) bool { return !n.Volume.Spare })
 	// Even in a cluster that is still forming, slots are not given out twice: the first volume might win them back.
 	hadSlots := func(n *node) bool { return n.sleeps() && !n.LastSlots.Union(n.slots).Empty() }
-	if owned == SlotCount || !r.formed() && !restored && !slices.ContainsFunc(r.nodes, hadSlots) {
+	// Slots that were read on both sides of a handover only seem to lack an owner.
+	whole := owned == SlotCount || r.torn && !r.desired.NotTorn && !slices.ContainsFunc(r.nodes, (*node).held)
+	if whole || !r.formed() && !restored && !slices.ContainsFunc(r.nodes, hadSlots) {
 		return
 	}
 	for _, n := range r.nodes {

@@ -62,6 +62,21 @@ func (r *revival) outlivedItsImporter(source, importer *node) bool {
 		importer.LastSlots.Intersect(source.slots).Empty()
 }
 
+// diedWithItsSource reports whether both ends of a move died at its takeover. The importer's replicas may have heard of
+// the slots without getting their keys.
+func (r *revival) diedWithItsSource(importer *node) bool {
+	return slices.ContainsFunc(r.nodes, func(source *node) bool {
+		return source.shard != importer.shard && source.sleeps() && !source.LastSlots.Intersect(importer.slots).Empty()
+	})
+}
+
+// wouldSplit reports whether a replica has not heard of all its primary's slots, while that may be back in a moment. As an
+// heir it would take only some, and the primary would delete their keys on starting for the sake of the rest.
+func (r *revival) wouldSplit(replica, primary *node) bool {
+	soon := primary.Pod.HostState == HostReady && !primary.Volume.Suspect && r.lostFor(primary) < otherPatience
+	return !r.desired.Standalone && soon && replica.self.Follows == primary.ID && !primary.slots.Minus(replica.Server.View.Peers[primary.ID].Slots).Empty()
+}
+
 // unheardImporters returns the dormant members of other shards that have slots which a replica still credits to its
 // own primary. Promoting that would win them back with an older copy, or with none.
 func (r *revival) unheardImporters(replica *node) []*node {
