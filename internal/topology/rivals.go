@@ -23,7 +23,7 @@ func (r *revival) current(n *node) bool {
 	if !n.answers() || n.Volume.Replaced || r.cutOff(n) || n.loaded() == 0 {
 		return false
 	}
-	return !r.uncontested(n).Empty() || !n.leaving() && !n.Stale && (r.desired.Standalone || !n.isPrimary())
+	return !r.uncontested(n).Empty() || n.active() && !n.Stale && (r.desired.Standalone || !n.isPrimary())
 }
 
 // misled reports whether a replica is copying another shard, whose server has the address that its primary had.
