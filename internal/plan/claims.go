@@ -125,7 +125,12 @@ func (p *planning) spare(name string) topology.Member {
 // spareRecord keeps a claim that has lost its ValkeyNode from passing for the last primary's, once another serves its slots.
 func (p *planning) spareRecord(spare topology.Member, record resources.ClaimRecord) resources.ClaimRecord {
 	if primary := p.primaryOf(spare.Shard); primary.Ready && !primary.Slots.Empty() {
-		left := spare.LastSlots.Minus(primary.Slots)
+		left := spare.LastSlots
+		for _, shard := range p.Topology.Shards {
+			if owner := p.Topology.Standings[shard.Primary]; owner.Ready {
+				left = left.Minus(owner.Slots)
+			}
+		}
 		if record.Slots = left.String(); left.Empty() {
 			record.StaleSince, record.Replaced = cmp.Or(record.StaleSince, p.seen.Now), true
 		}

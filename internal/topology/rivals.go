@@ -94,7 +94,7 @@ func (r *revival) unheardImporters(replica *node) []*node {
 // becomes a replica and keeps its keys, but only if the successor still has all its slots.
 func (r *revival) keptPrimary(source *node) *node {
 	for _, n := range source.shard.nodes {
-		if peer, known := source.Server.View.Peers[n.ID]; known && peer.Follows == "" && peer.Epoch > 0 && n.sleeps() && !n.joining() {
+		if peer, known := source.Server.View.Peers[n.ID]; known && peer.Follows == "" && peer.Epoch > 0 && n.sleeps() && (!n.joining() || n.Volume.Spare) {
 			return n
 		}
 	}
