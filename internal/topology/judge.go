@@ -159,6 +159,10 @@ func (r *revival) free(n *node, why string, setBack Slots) {
 		r.stallOnVolume(absent[0])
 		return
 	}
+	if r.aboutToBeDeposed(n) {
+		r.step("shard %d: waiting for %s to hear from the other servers", n.Shard, n.Name)
+		return
+	}
 	r.step("shard %d: serving from the volume of %s", n.Shard, n.Name)
 	r.do(Free{Member: n.Name, Why: why, SetBack: setBack})
 }
