@@ -31,7 +31,7 @@ type Volume struct {
 	Held int
 	// Suspect is true once a server has failed to load its files, which the next one cuts to what it can read.
 	Suspect bool
-	// LeftBehind is true if its shard has served for minutes without it.
+	// LeftBehind is true if its shard has served for minutes without it, or has given slots away since.
 	LeftBehind bool
 	// Replaced is true if another member has served since its server ended.
 	Replaced bool
