@@ -55,8 +55,10 @@ func (p *planning) unseal(n *node) {
 			return true
 		}
 		// One with a volume is forgotten only after its successor's sync.
-		remembered := p.knownToAny(other) && (!other.leaving() || !other.Volume.Exists)
-		return other.ID != "" && other.Pod.IP == n.Pod.IP && (remembered || slices.ContainsFunc(p.nodes, (*node).silent))
+		remembered := func() bool {
+			return p.knownToAny(other) && (!other.leaving() || !other.Volume.Exists || p.willDepose(other, other.shard.leader))
+		}
+		return other.ID != "" && other.Pod.IP == n.Pod.IP && (remembered() || slices.ContainsFunc(p.nodes, (*node).silent))
 	}
 	if slices.ContainsFunc(p.nodes, mistaken) {
 		p.step("shard %d: %s has the address of a server that has yet to be forgotten", n.Shard, n.Name)

@@ -133,6 +133,14 @@ func (s *survey) aboutToWin(primary *node) bool {
 	})
 }
 
+// willDepose reports whether a server will tell a primary that successor has taken its slots. The primary then follows that, dead or alive.
+func (s *survey) willDepose(successor, primary *node) bool {
+	return primary.isPrimary() && slices.ContainsFunc(s.views, func(view *View) bool {
+		line := view.Peers[successor.ID]
+		return view.Knows(primary.ID) && line.Epoch > primary.self.Epoch && !line.Slots.Intersect(primary.self.Slots).Empty()
+	})
+}
+
 func (s *survey) hearsay(holder *node, id ID) []title {
 	var titles []title
 	for _, view := range s.views {

@@ -90,18 +90,13 @@ func (r *revival) unheardImporters(replica *node) []*node {
 	})
 }
 
-// aboutToBeDeposed reports whether a server will tell a former primary of its successor. It then dials that one's
-// last address, and is safe from whoever has that only while it is held.
+// aboutToBeDeposed reports whether a former primary has yet to hear of its successor. It then dials that one's last
+// address, and is safe from whoever has that only while it is held.
 func (r *revival) aboutToBeDeposed(n *node) bool {
 	if r.desired.Standalone || n.self.Slots.Empty() || !r.uncontested(n).Empty() {
 		return false
 	}
-	return slices.ContainsFunc(r.views, func(view *View) bool {
-		return view.Knows(n.ID) && slices.ContainsFunc(n.shard.nodes, func(successor *node) bool {
-			line := view.Peers[successor.ID]
-			return line.Epoch > n.self.Epoch && !line.Slots.Intersect(n.self.Slots).Empty()
-		})
-	})
+	return slices.ContainsFunc(n.shard.nodes, func(successor *node) bool { return r.willDepose(successor, n) })
 }
 
 // keptPrimary returns a dead primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
