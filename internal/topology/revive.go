@@ -167,7 +167,10 @@ func (r *revival) reunite() {
 		meet := Meet{Member: n.Name}
 		for _, peer := range present {
 			theirs, ours := peer.Server.View.Peers[n.ID], n.Server.View.Peers[peer.ID]
-			if peer != n && peer.Server.View.Knows(n.ID) && (first || theirs.Suspected || ours.Suspected || theirs.Disconnected && ours.Disconnected) {
+			parted := peer.Server.View.Knows(n.ID) && (first || theirs.Suspected || ours.Suspected || theirs.Disconnected && ours.Disconnected)
+			// Nothing else introduces a retired member, and as an heir it must know who has which slots by now.
+			unmet := !n.held() && n.leaving() && n.Server.Held && !peer.slots.Empty() && !n.Server.View.Knows(peer.ID)
+			if peer != n && (parted || unmet) {
 				meet.From = append(meet.From, peer.Name)
 			}
 		}
