@@ -77,7 +77,9 @@ func (p *planning) keepClaims() {
 		} else if member.Volume.Held > 0 && member.ID != "" {
 			record.NodeID, record.Slots = string(member.ID), member.LastSlots.String()
 		}
-		record.LeftBehind = p.leftBehind(claim, record)
+		record.LeftBehind = !record.StaleSince.IsZero() &&
+			(record.LeftBehind || p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter)
+		record.PredatesMove = record.Replaced && (stored.PredatesMove || p.exportsFrom(claim))
 		record.Suspect = record.Suspect || member != nil && member.Volume.Suspect
 		mayBeFull := p.Topology.Standings[claim.Name].Dormant || member != nil && member.Info != nil && member.Info.WriteFails
 		if mayBeFull = mayBeFull && p.stallsOnFullDisk(); mayBeFull || record != stored || !p.inShape[versionOf(claim)] {
@@ -86,17 +88,12 @@ func (p *planning) keepClaims() {
 	}
 }
 
-// leftBehind reports whether a volume's count of keys has ceased to mean anything: with time, or as slots leave its shard.
-func (p *planning) leftBehind(claim *corev1.PersistentVolumeClaim, record resources.ClaimRecord) bool {
-	if record.StaleSince.IsZero() {
-		return false
-	}
-	exports := func(action topology.Action) bool {
+// exportsFrom reports whether the plan moves slots away from a claim's shard.
+func (p *planning) exportsFrom(claim *corev1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(p.Topology.Actions, func(action topology.Action) bool {
 		migrate, ok := action.(topology.Migrate)
 		return ok && strconv.Itoa(p.seen.Member(migrate.Source).Shard) == claim.Labels[v1alpha1.LabelShardIndex]
-	}
-	old := p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter
-	return record.LeftBehind || old || record.Replaced && slices.ContainsFunc(p.Topology.Actions, exports)
+	})
 }
 
 func (p *planning) shapeClaim(claim *corev1.PersistentVolumeClaim, record resources.ClaimRecord, mayBeFull bool) {

@@ -23,6 +23,7 @@ const (
 	annotationStale      = v1alpha1.ReservedPrefix + "stale-since"
 	annotationLeftBehind = v1alpha1.ReservedPrefix + "left-behind"
 	annotationReplaced   = v1alpha1.ReservedPrefix + "replaced"
+	annotationPredates   = v1alpha1.ReservedPrefix + "predates-move"
 	annotationSuspect    = v1alpha1.ReservedPrefix + "failed-to-load"
 )
 
@@ -41,8 +42,8 @@ const putEpochBack = `{ [ -z "$` + HeardEpochVariable + `" ] || ` +
 type ClaimRecord struct {
 	NodeID, Slots string
 	// StaleSince is zero while it gets its shard's writes.
-	StaleSince                    time.Time
-	LeftBehind, Replaced, Suspect bool
+	StaleSince                                  time.Time
+	LeftBehind, Replaced, PredatesMove, Suspect bool
 }
 
 // RecordOn reads a claim's.
@@ -50,7 +51,8 @@ func RecordOn(claim *corev1.PersistentVolumeClaim) ClaimRecord {
 	recorded := claim.Annotations
 	record := ClaimRecord{
 		NodeID: recorded[annotationNodeID], Slots: recorded[annotationSlots],
-		LeftBehind: recorded[annotationLeftBehind] == "true", Replaced: recorded[annotationReplaced] == "true", Suspect: recorded[annotationSuspect] == "true",
+		LeftBehind: recorded[annotationLeftBehind] == "true", Replaced: recorded[annotationReplaced] == "true",
+		PredatesMove: recorded[annotationPredates] == "true", Suspect: recorded[annotationSuspect] == "true",
 	}
 	if since := recorded[annotationStale]; since != "" {
 		record.StaleSince, _ = time.Parse(time.RFC3339, since) // a record that was tampered with is as good as none
@@ -87,6 +89,6 @@ func ShapeClaimMetadata(claim *metav1.ObjectMeta, metadata *v1alpha1.ClaimMetada
 	maps.Copy(claim.Annotations, map[string]string{
 		annotationNodeID: record.NodeID, annotationSlots: record.Slots, annotationStale: since,
 		annotationLeftBehind: strconv.FormatBool(record.LeftBehind), annotationReplaced: strconv.FormatBool(record.Replaced),
-		annotationSuspect: strconv.FormatBool(record.Suspect),
+		annotationPredates: strconv.FormatBool(record.PredatesMove), annotationSuspect: strconv.FormatBool(record.Suspect),
 	})
 }

@@ -31,10 +31,10 @@ type Volume struct {
 	Held int
 	// Suspect is true once a server has failed to load its files, which the next one cuts to what it can read.
 	Suspect bool
-	// LeftBehind is true if its shard has served for minutes without it, or has given slots away since.
+	// LeftBehind is true if its shard has served for minutes without it.
 	LeftBehind bool
-	// Replaced is true if another member has served since its server ended.
-	Replaced bool
+	// Replaced is true if another member has served since its server ended, and PredatesMove if slots have left its shard since.
+	Replaced, PredatesMove bool
 	// Renewable is true if a new node for it would have another revision.
 	Renewable bool
 	// Revived is true if its pod is not its first.

@@ -15,15 +15,19 @@ func (r *revival) inReserve(n *node) bool {
 
 // outranked reports whether a replaced volume has no say. It may have more keys only because slots have left since.
 func (r *revival) outranked(n *node) bool {
-	return n.Volume.Replaced && r.uncontested(n).Empty() && slices.ContainsFunc(r.dormant[n.shard], r.current)
+	return n.Volume.Replaced && r.uncontested(n).Empty() && slices.ContainsFunc(r.dormant[n.shard], func(newer *node) bool {
+		return r.current(newer) || n.Volume.PredatesMove && r.whole(newer)
+	})
+}
+
+// whole reports whether a volume that was not replaced has loaded to its end, and has keys.
+func (r *revival) whole(n *node) bool {
+	return n.answers() && !n.Volume.Replaced && !r.cutOff(n) && n.loaded() > 0
 }
 
 // current reports whether a volume has loaded whole, and is the last primary's or that of a replica that kept up.
 func (r *revival) current(n *node) bool {
-	if !n.answers() || n.Volume.Replaced || r.cutOff(n) || n.loaded() == 0 {
-		return false
-	}
-	return !r.uncontested(n).Empty() || n.active() && !n.Stale && (r.desired.Standalone || !n.isPrimary())
+	return r.whole(n) && (!r.uncontested(n).Empty() || n.active() && !n.Stale && (r.desired.Standalone || !n.isPrimary()))
 }
 
 // misled reports whether a replica is copying another shard, whose server has the address that its primary had.
