@@ -112,7 +112,9 @@ func (p *planning) heir(owner *node) *node {
 		return nil
 	}
 	best := slices.MinFunc(copies, func(a, b *node) int {
-		return cmp.Or(before(a.Server.Keys > 0, b.Server.Keys > 0), cmp.Compare(b.Server.Offset, a.Server.Offset),
+		// The offset of a deposed primary counts writes that its successor never had.
+		diverged := a.Server.History != b.Server.History
+		return cmp.Or(before(a.Server.Keys > 0, b.Server.Keys > 0), before(diverged && !a.Stale, diverged && !b.Stale), cmp.Compare(b.Server.Offset, a.Server.Offset),
 			before(!a.Pod.Terminating, !b.Pod.Terminating))
 	})
 	// Or it was emptied by a full sync that broke off.
