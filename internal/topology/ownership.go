@@ -137,7 +137,9 @@ func (s *survey) aboutToWin(primary *node) bool {
 func (s *survey) willDepose(successor, primary *node) bool {
 	return primary.isPrimary() && slices.ContainsFunc(s.views, func(view *View) bool {
 		line := view.Peers[successor.ID]
-		return view.Knows(primary.ID) && line.Epoch > primary.self.Epoch && !line.Slots.Intersect(primary.self.Slots).Empty()
+		// Gossip passes on only a claim with an epoch that is new to the hearer.
+		heard := max(primary.self.Epoch, primary.Server.View.Peers[successor.ID].Epoch)
+		return view.Knows(primary.ID) && line.Epoch > heard && !line.Slots.Intersect(primary.self.Slots).Empty()
 	})
 }
 

@@ -100,7 +100,10 @@ func (r *revival) aboutToBeDeposed(n *node) bool {
 	if r.desired.Standalone || n.self.Slots.Empty() || !r.uncontested(n).Empty() {
 		return false
 	}
-	return slices.ContainsFunc(n.shard.nodes, func(successor *node) bool { return r.willDepose(successor, n) })
+	// If all hear from it and it has still not been told, it never will be.
+	apart := slices.ContainsFunc(r.views, func(view *View) bool { return view.Knows(n.ID) && !view.Trusts(n.ID) })
+	inTime := apart || r.now.Sub(n.Volume.MetAt) < otherPatience
+	return inTime && slices.ContainsFunc(n.shard.nodes, func(successor *node) bool { return r.willDepose(successor, n) })
 }
 
 // keptPrimary returns a dead primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
