@@ -86,6 +86,11 @@ func (p *planning) keepRow(name string, found snapshot.Read[corev1.Service], ext
 	}
 	row := seats.NewRow(found.Object)
 	row.Formed = Formed(&p.Status)
+	row.Lasting = slices.DeleteFunc(slices.Clone(p.seen.Members), func(member *snapshot.Member) bool {
+		pod := member.Pod
+		return p.outdated(member) || member.Deleted || pod.Cordoned || pod.Terminating || pod.Phase != topology.PodRunning
+	})
+	row.Complete = len(row.Lasting) >= int(spec.Shards*(1+spec.ReplicasPerShard))
 	return row
 }
 

@@ -102,10 +102,10 @@ func shapeType(spec *corev1.ServiceSpec, external *v1alpha1.External) {
 // Seat is what an EndpointSlice says of one.
 type Seat struct {
 	Number int
-	// Holder names the member that has it, or had it last. Since is when that was seated, or the seat emptied.
+	// Holder names the member that has it, or that it led to before its stand-in. Since is when that was seated, or the seat emptied.
 	Holder string
 	Since  time.Time
-	// StandIn names the member that it leads to while it has no holder, until that member has no connection through it.
+	// StandIn names the member that it leads to once its holder has left it, until that member has no connection through it.
 	StandIn string
 	// Pod is where it leads, or nil if it refuses connections.
 	Pod *corev1.Pod

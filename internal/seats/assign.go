@@ -1,7 +1,6 @@
 package seats
 
 import (
-	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -26,13 +25,6 @@ type assigning struct {
 	listed map[netip.AddrPort][]topology.ID
 }
 
-// Recall frees a seat that a stand-in has left. It first closes the connections of that member's clients: one that came
-// through the seat would be redirected to the address that it already has, again and again.
-type Recall struct {
-	StandIn string
-	Freed   *discoveryv1.EndpointSlice
-}
-
 // Assign returns the EndpointSlices to write. One without a resource version is new. As each is a seat's only
 // record and names one pod, no seat leads to two.
 func (r *Row) Assign(seen *snapshot.Snapshot) (writes []*discoveryv1.EndpointSlice, recalls []Recall) {
@@ -51,7 +43,9 @@ func (r *Row) Assign(seen *snapshot.Snapshot) (writes []*discoveryv1.EndpointSli
 		_, seated := r.held[member.Name]
 		return seated || member.Leaving() && !takesClients(member) || member.Pod.Phase > topology.PodRunning
 	})
-	a.recallStandIns(len(newcomers))
+	spare := a.emptySeats() - len(newcomers)
+	a.recallStandIns(-spare)
+	a.passOn(spare)
 	for _, member := range newcomers {
 		if a.mayTake(member) {
 			a.seat(member)
@@ -64,16 +58,16 @@ func (r *Row) Assign(seen *snapshot.Snapshot) (writes []*discoveryv1.EndpointSli
 		r.Vacant = r.Vacant || seat.Pod == nil && a.stored[seat.Number] != nil
 		if write := a.write(seat); write != nil {
 			writes = append(writes, write)
-		} else if standIn := seen.Member(seat.StandIn); standIn != nil && standIn.Info != nil && !standIn.Leaving() && seat.Pod == nil && seen.Now.Sub(seat.Since) > lingerTime {
-			seat.StandIn = ""
-			recalls = append(recalls, Recall{standIn.Name, a.write(seat)})
+		} else if standIn := seat.StandIn; a.awaitsRecall(seat) {
+			seat.Holder, seat.StandIn = "", ""
+			recalls = append(recalls, Recall{standIn, a.write(seat)})
 		}
 	}
 	return writes, recalls
 }
 
-// takesClients is false as soon as a member is retired, so that its seat refuses connections before its
-// address stops answering them.
+// takesClients is false as soon as a member is retired, so that its seat no longer leads there by the time that its
+// address stops answering.
 func takesClients(member *snapshot.Member) bool {
 	hasSlots := member.Info != nil && !member.Info.View.Peers[member.ID].Slots.Empty()
 	return member.Object != nil && member.Pod.Phase == topology.PodRunning && (!member.Leaving() || hasSlots)
@@ -93,13 +87,22 @@ func (a *assigning) announces(member *snapshot.Member, seat int) bool {
 func (a *assigning) keepLeads() {
 	for number, seat := range a.seats {
 		holder, standIn := a.seen.Member(seat.Holder), a.seen.Member(seat.StandIn)
+		// A node that was made anew for its claim has the name of the one that left.
+		if seat.StandIn != "" && holder != nil && !holder.Leaving() {
+			a.seats[number].Holder = ""
+		}
 		switch {
-		case holder != nil && takesClients(holder):
+		case seat.StandIn == "" && holder != nil && takesClients(holder):
 			a.hold(number, holder)
-		case seat.Holder == "" && standIn != nil && takesClients(standIn) && len(a.stored[number].Endpoints) > 0:
+		case standIn != nil && takesClients(standIn) && a.open(number):
 			a.seats[number].Pod = standIn.Object
 		}
 	}
+}
+
+// open reports whether a seat leads somewhere before this assignment.
+func (a *assigning) open(number int) bool {
+	return a.stored[number] != nil && len(a.stored[number].Endpoints) > 0
 }
 
 func (a *assigning) hold(number int, member *snapshot.Member) {
@@ -109,9 +112,13 @@ func (a *assigning) hold(number int, member *snapshot.Member) {
 	a.held[member.Name] = *seat
 }
 
+func (a *assigning) taken(seat resources.Seat) bool {
+	return a.seen.Member(seat.Holder) != nil || a.seen.Member(seat.StandIn) != nil
+}
+
 // free reports whether a seat has no stand-in, and its last holder is gone: its node is, and no server sends clients there for another than taker.
 func (a *assigning) free(number int, taker topology.ID) bool {
-	if seat := a.seats[number]; a.seen.Member(seat.Holder) != nil || a.seen.Member(seat.StandIn) != nil {
+	if a.taken(a.seats[number]) {
 		return false
 	}
 	if a.listed == nil {
@@ -150,56 +157,17 @@ func (a *assigning) seat(member *snapshot.Member) {
 	}
 }
 
-// A roll leaves one seat over, and a scale-in several. Subscribers dial such an address for ever, and an idle client of a
-// lone member knows no other. So between operations, one member stands in on all seats that have had a holder.
-
-// sendStandIn prefers a replica, which redirects every command and so makes clients look again.
-func (a *assigning) sendStandIn() {
-	var standIn *snapshot.Member
-	for number := range a.seats {
-		if a.stored[number] == nil || !a.free(number, "") {
-			continue
-		}
-		for _, member := range a.seen.Members {
-			if member.Lifecycle != v1alpha1.LifecycleActive || !a.mayTake(member) {
-				return
-			}
-			if standIn == nil || standIn.Info.Primary && !member.Info.Primary {
-				standIn = member
-			}
-		}
-		if standIn != nil {
-			a.seats[number] = resources.Seat{Number: number, StandIn: standIn.Name, Pod: standIn.Object, Since: a.seen.Now}
-		}
-	}
-}
-
-// recallStandIns empties a seat for each new member while its pod starts, so that it is free by the time that runs.
-func (a *assigning) recallStandIns(needed int) {
-	for number, seat := range a.seats {
-		heldUp := a.seen.Member(cmp.Or(seat.Holder, seat.StandIn)) != nil && a.seen.Now.Sub(seat.Since) > hopeTime
-		if seat.Pod == nil && a.stored[number] != nil && !heldUp {
-			needed--
-		}
-	}
-	for number, seat := range a.seats {
-		if needed > 0 && seat.Holder == "" && seat.Pod != nil {
-			a.seats[number].Pod, needed = nil, needed-1
-		}
-	}
-}
-
 // write returns nil if the stored slice says the same.
 func (a *assigning) write(seat resources.Seat) *discoveryv1.EndpointSlice {
 	stored := a.stored[seat.Number]
-	if (stored == nil || len(stored.Endpoints) == 0) && a.wouldMislead(a.seen.Member(seat.Holder)) {
+	if !a.open(seat.Number) && a.wouldMislead(a.seen.Member(seat.Holder)) {
 		seat.Pod = nil
 	}
 	// The record of a seat that clients know may have gone with a pod that was deleted by force.
 	if stored == nil && seat.Pod == nil && seat.Number > a.highest && a.free(seat.Number, "") {
 		return nil
 	}
-	if stored != nil && seat.Pod == nil && len(stored.Endpoints) > 0 {
+	if a.open(seat.Number) && seat.Pod == nil {
 		seat.Since = a.seen.Now
 	}
 	if stored != nil && resources.SliceSays(stored, a.seen.Cluster, a.Service.Name, seat) {

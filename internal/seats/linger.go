@@ -11,7 +11,7 @@ import (
 // just gone is not refused, and some clients wait minutes for it.
 const lingerTime = 1100 * time.Millisecond
 
-// dialled reports whether new connections may still come to a member through its seat. That is emptied when the member
+// dialled reports whether new connections may still come to a member through its seat. The member loses that when it
 // begins to leave. A knock cannot shorten the wait: each host has a kube-proxy of its own, and a stand-in has further seats.
 func (a *announcing) dialled(member *snapshot.Member) bool {
 	if member.Info.Announced.Port == 0 || a.Row == nil || member.Deleted {

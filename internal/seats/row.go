@@ -12,6 +12,7 @@ import (
 
 	"github.com/valkeyoperator/valkey-operator/internal/engine"
 	"github.com/valkeyoperator/valkey-operator/internal/resources"
+	"github.com/valkeyoperator/valkey-operator/internal/snapshot"
 )
 
 // portDelay is how long a load balancer that does not list its ports is given to serve a new one.
@@ -28,6 +29,9 @@ type Row struct {
 	External bool
 	// Formed is true once the cluster has served, so that clients may know its seats.
 	Formed bool
+	// Lasting are the members that no work in hand will replace or remove. Complete is true if no further one is to come.
+	Lasting  []*snapshot.Member
+	Complete bool
 	// AddedAt is when each seat was added to a load balancer that already served.
 	AddedAt []time.Time
 	// Vacant is true if, after Assign, a seat that clients may know leads nowhere.

@@ -187,6 +187,35 @@ func TestALoneMemberAnswersWhereItsPredecessorDid(t *testing.T) {
 	assert.ErrorIs(t, err, syscall.ECONNREFUSED, "an empty seat")
 }
 
+// A seat that closed would open again for its stand-in, just when its clients dial, and kube-proxy swallows such a dial.
+func TestAScaleInClosesNoSeat(t *testing.T) {
+	t.Parallel()
+	f := harness.New(t)
+	f.SetAddresses(v1alpha1.AddressesStable)
+	f.Start(2, 0)
+	var seats []string
+	for _, shard := range f.Layout() {
+		seats = append(seats, net.JoinHostPort(shard.Member.IP, shard.Member.Port))
+	}
+	stop := f.Watch("every seat takes connections", func() error {
+		for _, seat := range seats {
+			connection, err := net.DialTimeout("tcp", seat, 3*time.Second)
+			if err == nil {
+				err = connection.Close()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	f.WithoutLoss(func() {
+		f.Edit(harness.Shards(1))
+		f.WaitConverged()
+	})
+	stop()
+}
+
 func TestShippedRoles(t *testing.T) {
 	t.Parallel()
 	const password = "correct horse"

@@ -111,12 +111,18 @@ func (w *world) storeSlice(slice *discoveryv1.EndpointSlice, err error) error {
 				w.violate(NoEmptyLayout, "%s is led to %s, which has met nobody", address, s)
 			}
 			if s.seat() == address && s.pod != nil && s.pod.meta.UID != slice.Endpoints[0].TargetRef.UID &&
-				s.pod.phase != topology.PodGone && w.member(s.pod.member.name) != nil {
+				s.pod.phase != topology.PodGone && w.member(s.pod.member.name) != nil && !standsInForRetired(slice, s) {
 				w.violate(OneServerASeat, "%s is given to %s while %s announces it", address, slice.Endpoints[0].TargetRef.Name, s)
 			}
 		}
 	}
 	return nil
+}
+
+// standsInForRetired is the one case in which a seat is led away from the server that announces it.
+func standsInForRetired(slice *discoveryv1.EndpointSlice, s *server) bool {
+	seat, _ := resources.SeatOf(slice, slice.Labels[discoveryv1.LabelServiceName])
+	return seat.StandIn == slice.Endpoints[0].TargetRef.Name && s.pod.member.leaving()
 }
 
 // checkSeat runs when a server becomes a full member, or a full member is told to send clients elsewhere.
