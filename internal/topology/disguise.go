@@ -127,7 +127,10 @@ func (r *revival) disturbsHidden(action Action, named func(string) *node) bool {
 	case Release:
 		return r.isHidden(named(a.Member))
 	case Forget:
-		return r.byID[a.ID] != nil && r.isHidden(r.byID[a.ID])
+		// A held replica is the next to serve if the chosen volume fails, and needs its primary's slots for that.
+		return r.byID[a.ID] != nil && r.isHidden(r.byID[a.ID]) || slices.ContainsFunc(r.nodes, func(n *node) bool {
+			return n.held() && n.answers() && !n.leaving() && n.self.Follows == a.ID
+		})
 	default:
 		return false
 	}
