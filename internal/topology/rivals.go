@@ -27,7 +27,9 @@ func (r *revival) whole(n *node) bool {
 
 // current reports whether a volume has loaded whole, and is the last primary's or that of a replica that kept up.
 func (r *revival) current(n *node) bool {
-	return r.whole(n) && (!r.uncontested(n).Empty() || n.active() && !n.Stale && (r.desired.Standalone || !n.isPrimary()))
+	// A shard can have had a second primary, with some of its slots.
+	partial := n.isPrimary() && slices.ContainsFunc(r.dormant[n.shard], func(second *node) bool { return !second.answers() && !second.slots.Empty() })
+	return r.whole(n) && !partial && (!r.uncontested(n).Empty() || n.active() && !n.Stale && (r.desired.Standalone || !n.isPrimary()))
 }
 
 // misled reports whether a replica is copying another shard, whose server has the address that its primary had.
