@@ -129,8 +129,11 @@ func (r *revival) disturbsHidden(action Action, named func(string) *node) bool {
 	case Forget:
 		// A held replica is the next to serve if the chosen volume fails, and needs its primary's slots for that.
 		return r.byID[a.ID] != nil && r.isHidden(r.byID[a.ID]) || slices.ContainsFunc(r.nodes, func(n *node) bool {
-			return n.held() && n.answers() && !n.leaving() && n.self.Follows == a.ID
+			return n.held() && n.self.Follows == a.ID && (!n.leaving() || r.isHidden(n))
 		})
+	case Claim:
+		// The other rules overlook a shard that has only retired members.
+		return a.Lost && len(r.dormant) > 0
 	default:
 		return false
 	}
