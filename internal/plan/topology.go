@@ -14,8 +14,12 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
-// tornPatience is how long servers may seem to be read in the middle of a handover of slots.
-const tornPatience = 10 * time.Second
+const (
+	// tornPatience is how long servers may seem to be read in the middle of a handover of slots.
+	tornPatience = 10 * time.Second
+	// failoverTime is the 5 s for which Valkey pursues a plain failover, and one for the command to get there.
+	failoverTime = 6 * time.Second
+)
 
 // Create is the topology's, with what the node is made from.
 type Create struct {
@@ -36,8 +40,12 @@ func (p *planning) steer(mountable bool) {
 		desired.SpreadOver = p.seen.Hosts.OpenZones(p.placement, resources.Tolerations(p.Intent.Accepted.Config.Pod))
 	}
 	members, abdicates := make([]topology.Member, len(p.seen.Members)), p.handOverRequest()
+	p.Memory.Succeeding = map[string]time.Time{}
 	for i, member := range p.seen.Members {
 		members[i] = member.Member
+		if at := p.seen.Memory.Succeeding[member.Name]; p.seen.Now.Sub(at) < failoverTime && (member.Info == nil || !member.Info.Primary) {
+			members[i].Succeeding, p.Memory.Succeeding[member.Name] = true, at
+		}
 		members[i].Seat, members[i].Abdicates = p.Seats.Standings[member.Name], member.Name == abdicates
 		if _, known := p.changed[member.Revision]; !known {
 			p.changed[member.Revision] = menu.WhatChanged(member.Node.Spec, p.Intent.Accepted)
@@ -71,6 +79,10 @@ func (p *planning) steer(mountable bool) {
 		case topology.Start:
 			if mountable && !p.seen.Member(a.Member).Starting {
 				p.Actions = append(p.Actions, a)
+			}
+		case topology.Failover:
+			if p.Actions = append(p.Actions, a); a.Mode == topology.FailoverPlain {
+				p.Memory.Succeeding[a.Member] = p.seen.Now
 			}
 		case topology.Rehouse:
 			p.Actions = append(p.Actions, p.houseClaim(a))

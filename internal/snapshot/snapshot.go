@@ -112,6 +112,8 @@ type Memory struct {
 	TornSince time.Time
 	// Heir is the member that was last told to take over with its primary's consent.
 	Heir string
+	// Succeeding holds when each was told so whose failover may still be under way.
+	Succeeding map[string]time.Time
 	// BlockedSince is zero unless every pass since then has met a stall.
 	BlockedSince time.Time
 	Seating      SeatingMemory

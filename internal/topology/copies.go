@@ -210,8 +210,8 @@ func (p *planning) expendable(n *node) bool {
 		return true
 	case n == n.shard.leader && !n.shard.quiet(), n.migrating(), !n.self.Slots.Empty():
 		return false
-	case n.silent() && p.majorityMayBeSilent():
-		// It may be with them, and get elected.
+	case n.Succeeding, n.silent() && p.majorityMayBeSilent():
+		// It may yet get elected.
 		return false
 	case (n.Pod.Terminating || n.Deleted && n.mayHoldData()) && !n.leaving() && n.mayBeNeededSoon():
 		// Until it is retired, its hook keeps it alive for a while.

@@ -43,6 +43,8 @@ type Member struct {
 	Changed string
 	// Abdicates is true if someone has asked for the primary role to be moved away from it.
 	Abdicates bool
+	// Succeeding is true while a plain failover to it may still end. No server shows one that has yet to reach the primary.
+	Succeeding bool
 	// Attempt counts the members before this one that died in a row while joining.
 	Attempt int
 	// MemoryLimit is the container's, in bytes, and 0 if it has none.

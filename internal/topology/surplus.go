@@ -45,7 +45,7 @@ func (p *planning) trim(sh *shard) {
 	}
 	surplus := len(members) - p.copies()
 	// A member that only the operator has lost may be the shard's best copy.
-	if surplus <= 0 || slices.ContainsFunc(members, (*node).unseen) {
+	if surplus <= 0 || slices.ContainsFunc(members, func(n *node) bool { return n.unseen() || n.Succeeding }) {
 		return
 	}
 	// One more is in order while it is on its way to replace another.
