@@ -39,6 +39,12 @@ func (r *revival) misled(n *node) bool {
 	})
 }
 
+// mayBeEmptied reports whether a replica without keys may have copied a new pod, since its primary's address went with
+// its ValkeyNode. That one's volume is worth waiting for.
+func (r *revival) mayBeEmptied(replica, primary *node) bool {
+	return !r.desired.Standalone && replica.loaded() == 0 && (!primary.Pod.IP.IsValid() || primary.held()) && r.coming(primary)
+}
+
 // restart revives a member so that it wins no slot back. If an importer dies just as it takes over, its volume has
 // the higher epoch, while its source sees the move fail and takes writes again.
 func (r *revival) restart(n *node) {

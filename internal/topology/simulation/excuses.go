@@ -198,7 +198,7 @@ func (w *world) excuseImpostor(replica, source *server) {
 	})
 	if unforeseen || replica.troubledAt != 0 && source.pod.decidedAt < replica.troubledAt+recoveryTime {
 		replica.misled = true
-		safe := w.heldBy(func(s *server) bool { return s.shard() == replica.shard() && s.upstream != replica.upstream })
+		safe := w.heldBy(func(s *server) bool { return s.shard() == replica.shard() && s.upstream != replica.upstream }).or(w.onVolumes()[replica.shard()])
 		w.excuse(w.ledger.owed[replica.shard()].and(replica.keys).minus(safe), "a new pod took their primary's address")
 	}
 }
