@@ -63,7 +63,7 @@ func (p *planning) moveSlots() {
 		}
 		slots, perSlot := from.slots, bytesPerSlot(from.node)
 		for _, to := range takers {
-			if room[to] <= 0 || to.leader == from.node {
+			if room[to] <= 0 || to.leader == from.node || !to.leader.wouldOutrank(from.node) {
 				continue
 			}
 			batch := slots.Lowest(min(allowance, wanted[to], int(max(1, room[to]/perSlot))))
@@ -122,6 +122,13 @@ func (p *planning) canMigrate(n *node) bool {
 	}
 	// A donor that is being deleted goes on only if it has no shard to hand over to.
 	return !p.touched[n.shard] && !n.Server.Paused && (!n.evicted() || n != n.shard.leader)
+}
+
+// wouldOutrank reports whether an importer will have a higher epoch than its source, which could otherwise win the slots
+// back. It takes a new one only if it has heard of a higher, and gossip soon parts two that are equal.
+func (n *node) wouldOutrank(source *node) bool {
+	own, rival := n.self.Epoch, source.self.Epoch
+	return own > rival || own < rival && n.Server.View.Peers[source.ID].Epoch >= rival
 }
 
 // canImport waits for the shard's replicas, as the source deletes its copy without doing so.
