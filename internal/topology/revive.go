@@ -102,7 +102,8 @@ func (r *revival) alive(n *node) bool {
 	primary := r.byID[n.self.Follows]
 	blank := !r.desired.Standalone && !r.founding && (n.isPrimary() || primary.answers() && !primary.held() && primary.slots.Empty())
 	inSyncWithNothing := !n.Stale && !blank && (n.active() || r.desired.Standalone && r.continues(n))
-	return n.mayHoldData() || !n.self.Slots.Empty() || inSyncWithNothing
+	loadsNothing := blank && !n.isPrimary() && n.Server.Keys == 0 && !primary.mayHoldData()
+	return n.mayHoldData() && !loadsNothing || !n.self.Slots.Empty() || inSyncWithNothing
 }
 
 // findDormant includes shards without slots: one may have imported some in its last moment.
