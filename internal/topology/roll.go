@@ -25,7 +25,7 @@ func (p *planning) roll() {
 	for _, sh := range p.shards {
 		members := p.counted(sh)
 		outdated += count(members, p.outdated)
-		hasCanary := slices.ContainsFunc(sh.nodes, func(n *node) bool { return p.canary(n) && !p.retiring[n] })
+		hasCanary := slices.ContainsFunc(sh.nodes, func(n *node) bool { return p.canary(n) && (!p.retiring[n] || n.Pod.Phase == PodPending) })
 		if hasCanary || len(members) > p.copies() {
 			places--
 		}
