@@ -229,7 +229,14 @@ func (r *run) changed(ctx context.Context, node, action, message string, details
 }
 
 func (r *run) announce(ctx context.Context, change seats.Change) error {
-	err := r.command(ctx, change.Member, func(server valkey.Server) error { return server.ApplySettings(ctx, change.Settings()) })
+	err := r.command(ctx, change.Member, func(server valkey.Server) error {
+		if change.Disconnect {
+			if err := server.DisconnectClients(ctx); err != nil {
+				return err
+			}
+		}
+		return server.ApplySettings(ctx, change.Settings())
+	})
 	if err != nil {
 		return fmt.Errorf("cannot change the address that %s announces: %w", change.Member, err)
 	}

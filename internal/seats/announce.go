@@ -39,6 +39,8 @@ type Target struct {
 type Change struct {
 	Member string
 	engine.Announcement
+	// Disconnect first closes its clients' connections. It was retired and then promoted, so the seat that they came through may have passed on.
+	Disconnect bool
 }
 
 // Plan is how the servers get to the target.
@@ -83,7 +85,7 @@ func (a *announcing) place(member *snapshot.Member) {
 		wanted.Endpoint, standing.Missing = a.endpointOf(member)
 		standing.InDoubt = standing.Missing && wanted.Port != 0 || current.Port != 0 && wanted != current
 		if wanted != current {
-			a.Changes, a.Settled = append(a.Changes, Change{member.Name, wanted}), false
+			a.Changes, a.Settled = append(a.Changes, Change{member.Name, wanted, member.Leaving() && current.Port != 0}), false
 			a.wait("changing the address that %s announces", member.Name)
 		}
 	}
