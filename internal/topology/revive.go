@@ -94,7 +94,7 @@ func (r *revival) alive(n *node) bool {
 		if n.joining() && !n.Volume.Revived && leader.Pod.HostState == HostReady || leader.answers() && leader.loaded() > n.loaded() || r.misled(n) {
 			return false
 		}
-		if (!leader.answers() || leader.Server.Loading) && (r.diedWithItsSource(leader) || r.wouldSplit(n, leader) || r.mayBeEmptied(n, leader)) {
+		if (!leader.answers() || leader.Server.Loading) && r.awaitsVolume(n, leader) {
 			return false
 		}
 	}

@@ -39,6 +39,12 @@ func (r *revival) misled(n *node) bool {
 	})
 }
 
+// awaitsVolume reports whether a primary's volume is to be loaded before its replica counts as a copy.
+func (r *revival) awaitsVolume(replica, primary *node) bool {
+	startable := primary.Pod.HostState == HostReady && (primary.Pod.Problem == "" || primary.Pod.Phase == PodExited)
+	return replica.Stale && startable && r.coming(primary) || r.mayBeEmptied(replica, primary) || r.diedWithItsSource(primary) || r.wouldSplit(replica, primary)
+}
+
 // mayBeEmptied reports whether a replica without keys may have copied a new pod, since its primary's address went with
 // its ValkeyNode. That one's volume is worth waiting for.
 func (r *revival) mayBeEmptied(replica, primary *node) bool {
