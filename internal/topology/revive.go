@@ -94,7 +94,8 @@ func (r *revival) alive(n *node) bool {
 		if n.joining() && !n.Volume.Revived && leader.Pod.HostState == HostReady || leader.answers() && leader.loaded() > n.loaded() || r.misled(n) {
 			return false
 		}
-		if (!leader.answers() || leader.Server.Loading) && r.awaitsVolume(n, leader) {
+		// One that has missed writes may have more keys only because it has missed their deletion.
+		if n.Stale && r.whole(leader) || (!leader.answers() || leader.Server.Loading) && r.awaitsVolume(n, leader) {
 			return false
 		}
 	}
