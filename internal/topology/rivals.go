@@ -120,11 +120,12 @@ func (r *revival) aboutToBeDeposed(n *node) bool {
 	return inTime && slices.ContainsFunc(n.shard.nodes, func(successor *node) bool { return r.willDepose(successor, n) })
 }
 
-// keptPrimary returns a dead primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
+// keptPrimary returns a dead or silent primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
 // becomes a replica and keeps its keys, but only if the successor still has all its slots.
 func (r *revival) keptPrimary(source *node) *node {
 	for _, n := range source.shard.nodes {
-		if peer, known := source.Server.View.Peers[n.ID]; known && peer.Follows == "" && peer.Epoch > 0 && n.sleeps() && (!n.joining() || n.Volume.Spare) {
+		kept := n.sleeps() || n.silent() && n.Volume.Exists
+		if peer, known := source.Server.View.Peers[n.ID]; known && peer.Follows == "" && peer.Epoch > 0 && kept && (!n.joining() || n.Volume.Spare) {
 			return n
 		}
 	}
