@@ -41,6 +41,10 @@ func (r *revival) misled(n *node) bool {
 
 // awaitsVolume reports whether a primary's volume is to be loaded before its replica counts as a copy.
 func (r *revival) awaitsVolume(replica, primary *node) bool {
+	// One that has just been let go has had its wait.
+	if replica.Server.Held {
+		return false
+	}
 	startable := primary.Pod.HostState == HostReady && (primary.Pod.Problem == "" || primary.Pod.Phase == PodExited)
 	return replica.Stale && startable && r.coming(primary) || r.mayBeEmptied(replica, primary) || r.diedWithItsSource(primary) || r.wouldSplit(replica, primary)
 }
