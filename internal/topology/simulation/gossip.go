@@ -106,7 +106,10 @@ func (w *world) receive(s, sender *server) {
 	}
 	if p.ip != sender.ip || p.addressLost && w.durable {
 		if p.ip, p.addressLost, p.nextPing = sender.ip, false, w.now; s.self.follows == sender {
-			s.upstream = sender.ip
+			// Valkey closes the link that it has to the old address, and keepLink sees to the rest.
+			if s.upstream = sender.ip; s.source != sender {
+				s.source = nil
+			}
 		}
 	}
 	s.currentEpoch = max(s.currentEpoch, sender.currentEpoch)
