@@ -152,7 +152,7 @@ func (s *survey) reached(n *node) int64 {
 
 // isCopy reports whether a standalone's server has been in sync, if only with a primary that had no keys.
 func (s *survey) isCopy(n *node) bool {
-	return n.answers() && !n.Server.Loading && (n.Server.Keys > 0 || n.active() || s.continues(n) || n.Label == v1alpha1.RolePrimary)
+	return n.answers() && !n.Server.Loading && (n.Server.Keys > 0 || n.active() || n.Server.Held || s.continues(n) || n.Label == v1alpha1.RolePrimary)
 }
 
 // bestCopy returns the server with the most of a standalone's data, or nil.
