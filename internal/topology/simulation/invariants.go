@@ -58,8 +58,8 @@ type health struct {
 	// copyAt is when it last was a primary with slots or a linked replica, and idleAt when it was not.
 	copyAt, idleAt instant
 	// refusingAt is when it last would not take a write.
-	refusingAt            instant
-	promotedAt, demotedAt instant
+	refusingAt             instant
+	promotedAt, followedAt instant
 	// struckAt is when a fault took it away.
 	struckAt instant
 	// misled is true once it has copied a pod that nobody could have kept from its primary's address.
@@ -244,7 +244,7 @@ func (w *world) checkForcedFailover(heir *server) {
 func (w *world) checkForget(voter *server, id topology.ID) {
 	for _, heir := range w.servers {
 		primary := heir.self.follows
-		if primary == nil || primary.id() != id || primary != w.fallen[heir.shard()] || max(primary.endedAt, heir.demotedAt) >= w.operator.readAt {
+		if primary == nil || primary.id() != id || primary != w.fallen[heir.shard()] || max(primary.endedAt, heir.followedAt) >= w.operator.readAt {
 			continue
 		}
 		p := voter.peer(primary)

@@ -65,8 +65,8 @@ func (w *world) follow(s, primary *server) {
 	} else if s.isPrimary() {
 		s.copied = true
 	}
-	if s.isPrimary() {
-		s.demotedAt = w.now
+	if s.self.follows != primary {
+		s.followedAt = w.now
 	}
 	s.self.replica, s.self.follows = true, primary
 	s.candidacy, s.pausedUntil = candidacy{}, 0
