@@ -155,7 +155,7 @@ type ValkeyNodeStatus struct {
 	// The epoch that they start with, if the last server may have taken over slots that their source has served since.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
-	HeardEpoch int64 `json:"heardEpoch,omitempty"`
+	HeardEpoch *int64 `json:"heardEpoch,omitempty"`
 
 	// How often the server's container was restarted in place, which the operator never asks for.
 	// +kubebuilder:validation:Minimum=0

@@ -78,6 +78,8 @@ func (r *run) perform(ctx context.Context, action topology.Action) (*v1alpha1.Va
 		return r.node(a.Member), r.dismiss(ctx, plan.Dismissal{Member: r.seen.Member(a.Member), Release: true})
 	case topology.Revive:
 		return r.node(a.Member), r.revive(ctx, a)
+	case topology.Outrank:
+		return on(a.Member, func(server valkey.Server) error { return server.BumpEpoch(ctx) })
 	case topology.Free:
 		return r.node(a.Member), r.free(ctx, a)
 	case topology.Discard:

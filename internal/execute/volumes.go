@@ -1,7 +1,6 @@
 package execute
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/resources"
 	"github.com/valkeyoperator/valkey-operator/internal/snapshot"
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
-	"github.com/valkeyoperator/valkey-operator/internal/valkey"
 )
 
 func (r *run) createClaim(ctx context.Context, node *v1alpha1.ValkeyNode) error {
@@ -36,12 +34,11 @@ func (r *run) createClaim(ctx context.Context, node *v1alpha1.ValkeyNode) error 
 // revive takes one step toward a new pod on a member's volume. The old one has its name, so that goes first.
 func (r *run) revive(ctx context.Context, revive topology.Revive) error {
 	member := r.seen.Member(revive.Member)
-	if err := r.commandEach(ctx, revive.Outrankers, func(server valkey.Server) error { return server.BumpEpoch(ctx) }); err != nil {
-		return err
-	}
-	// Only that pod has the words, and the outrankers may be gone when the next is made.
+	// Only that pod has the words.
 	if err := r.record(ctx, r.node(member.Name), func(status *v1alpha1.ValkeyNodeStatus) {
-		status.FailedToLoad, status.HeardEpoch = member.Volume.Suspect, cmp.Or(int64(revive.HeardEpoch), status.HeardEpoch)
+		if status.FailedToLoad = member.Volume.Suspect; revive.HeardEpoch != nil {
+			status.HeardEpoch = new(int64(*revive.HeardEpoch))
+		}
 	}); err != nil {
 		return err
 	}
@@ -75,6 +72,6 @@ func (r *run) free(ctx context.Context, free topology.Free) error {
 		return errUnrecorded
 	}
 	return r.record(ctx, r.node(free.Member), func(status *v1alpha1.ValkeyNodeStatus) {
-		status.Held, status.FailedToLoad, status.HeardEpoch, status.Stale = 0, false, 0, false
+		status.Held, status.FailedToLoad, status.HeardEpoch, status.Stale = 0, false, nil, false
 	})
 }

@@ -54,7 +54,7 @@ func (o *Observer) readClaims(ctx context.Context, s *snapshot.Snapshot) error {
 			// The claim's own record is for a node that has been made again.
 			status, record := &member.Node.Status, resources.RecordOn(claim)
 			member.Volume.Suspect = status.FailedToLoad || strings.Contains(member.Pod.Problem, engine.LoadFailure) || status.NodeID == "" && record.Suspect
-			member.Volume.LeftBehind, member.Volume.Replaced, member.Volume.PredatesMove = record.LeftBehind, record.Replaced, record.PredatesMove
+			takeHistory(&member.Volume, record)
 			// Its node has been made again, and has no status yet.
 			if member.ID == "" && member.Lifecycle != v1alpha1.LifecycleJoining {
 				if takeRecord(&member.Member, claim); member.ID != "" && member.Pod.Phase == topology.PodUnmade {
@@ -82,6 +82,13 @@ func (o *Observer) readClaims(ctx context.Context, s *snapshot.Snapshot) error {
 func takeRecord(member *topology.Member, claim *corev1.PersistentVolumeClaim) {
 	record := resources.RecordOn(claim)
 	member.ID, member.Stale = topology.ID(record.NodeID), !record.StaleSince.IsZero()
-	member.Volume.LeftBehind, member.Volume.Replaced, member.Volume.PredatesMove = record.LeftBehind, record.Replaced, record.PredatesMove
+	takeHistory(&member.Volume, record)
 	member.LastSlots, _ = topology.ParseSlots(record.Slots) // a record that was tampered with is as good as none
+}
+
+func takeHistory(volume *topology.Volume, record resources.ClaimRecord) {
+	volume.LeftBehind, volume.Replaced, volume.PredatesMove = record.LeftBehind, record.Replaced, record.PredatesMove
+	if epoch, err := strconv.ParseUint(record.HeardEpoch, 10, 63); err == nil {
+		volume.HeardEpoch = &epoch
+	}
 }

@@ -80,12 +80,24 @@ func (p *planning) keepClaims() {
 		record.LeftBehind = !record.StaleSince.IsZero() &&
 			(record.LeftBehind || p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter)
 		record.PredatesMove = record.Replaced && (stored.PredatesMove || p.exportsFrom(claim))
+		record.HeardEpoch = p.heardEpoch(claim.Name, member, stored)
 		record.Suspect = record.Suspect || member != nil && member.Volume.Suspect
 		mayBeFull := p.Topology.Standings[claim.Name].Dormant || member != nil && member.Info != nil && member.Info.WriteFails
 		if mayBeFull = mayBeFull && p.stallsOnFullDisk(); mayBeFull || record != stored || !p.inShape[versionOf(claim)] {
 			p.shapeClaim(claim, record, mayBeFull)
 		}
 	}
+}
+
+// heardEpoch stays on a claim until a server has started with it.
+func (p *planning) heardEpoch(claim string, member *snapshot.Member, stored resources.ClaimRecord) string {
+	if epoch, overruled := p.Topology.HeardEpochs[claim]; overruled {
+		return strconv.FormatUint(epoch, 10)
+	}
+	if member != nil && member.Info != nil {
+		return ""
+	}
+	return stored.HeardEpoch
 }
 
 // exportsFrom reports whether the plan moves slots away from a claim's shard.

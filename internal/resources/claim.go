@@ -24,6 +24,7 @@ const (
 	annotationLeftBehind = v1alpha1.ReservedPrefix + "left-behind"
 	annotationReplaced   = v1alpha1.ReservedPrefix + "replaced"
 	annotationPredates   = v1alpha1.ReservedPrefix + "predates-move"
+	annotationHeardEpoch = v1alpha1.ReservedPrefix + "heard-epoch"
 	annotationSuspect    = v1alpha1.ReservedPrefix + "failed-to-load"
 )
 
@@ -44,13 +45,15 @@ type ClaimRecord struct {
 	// StaleSince is zero while it gets its shard's writes.
 	StaleSince                                  time.Time
 	LeftBehind, Replaced, PredatesMove, Suspect bool
+	// HeardEpoch, unless empty, is for the next server to start with.
+	HeardEpoch string
 }
 
 // RecordOn reads a claim's.
 func RecordOn(claim *corev1.PersistentVolumeClaim) ClaimRecord {
 	recorded := claim.Annotations
 	record := ClaimRecord{
-		NodeID: recorded[annotationNodeID], Slots: recorded[annotationSlots],
+		NodeID: recorded[annotationNodeID], Slots: recorded[annotationSlots], HeardEpoch: recorded[annotationHeardEpoch],
 		LeftBehind: recorded[annotationLeftBehind] == "true", Replaced: recorded[annotationReplaced] == "true",
 		PredatesMove: recorded[annotationPredates] == "true", Suspect: recorded[annotationSuspect] == "true",
 	}
@@ -90,5 +93,6 @@ func ShapeClaimMetadata(claim *metav1.ObjectMeta, metadata *v1alpha1.ClaimMetada
 		annotationNodeID: record.NodeID, annotationSlots: record.Slots, annotationStale: since,
 		annotationLeftBehind: strconv.FormatBool(record.LeftBehind), annotationReplaced: strconv.FormatBool(record.Replaced),
 		annotationPredates: strconv.FormatBool(record.PredatesMove), annotationSuspect: strconv.FormatBool(record.Suspect),
+		annotationHeardEpoch: record.HeardEpoch,
 	})
 }

@@ -64,8 +64,8 @@ func Pod(node *v1alpha1.ValkeyNode, cluster v1alpha1.ValkeyClusterSpec, authSecr
 	if server := &pod.Spec.Containers[0]; spec.Volume != nil {
 		server.Command = append([]string{"sh", "-c", lockVolume, engine.DataDir}, server.Command...)
 		server.Args = append(server.Args, engine.VolumeArguments(node.Status.Held > 0, node.Status.FailedToLoad)...)
-		if epoch := node.Status.HeardEpoch; epoch > 0 {
-			server.Env = append(server.Env, corev1.EnvVar{Name: HeardEpochVariable, Value: strconv.FormatInt(epoch, 10)})
+		if epoch := node.Status.HeardEpoch; epoch != nil {
+			server.Env = append(server.Env, corev1.EnvVar{Name: HeardEpochVariable, Value: strconv.FormatInt(*epoch, 10)})
 		}
 	}
 	// A volume that is tied to a place comes before any wish about that.

@@ -182,11 +182,12 @@ type Unhouse struct{ Member string }
 // Revive replaces a dead member's pod with one on the same volume, whose server is held.
 type Revive struct {
 	Member string
-	// Outrankers serve slots that the dead server may have taken over unheard. Each first takes a new epoch, and
-	// Member goes back to HeardEpoch, so that they keep those.
-	Outrankers []string
-	HeardEpoch uint64
+	// HeardEpoch, unless nil, replaces the one in its files: it may have taken over slots that their source has served since.
+	HeardEpoch *uint64
 }
+
+// Outrank has such a source take a new epoch.
+type Outrank struct{ Member string }
 
 // Free lets a held member serve from its volume.
 type Free struct {
@@ -212,6 +213,7 @@ func (Rehouse) kind() string          { return "rehouse" }
 func (Unhouse) kind() string          { return "unhouse" }
 func (Reopen) kind() string           { return "reopen" }
 func (Revive) kind() string           { return "revive" }
+func (Outrank) kind() string          { return "outrank" }
 func (Free) kind() string             { return "free" }
 func (Discard) kind() string          { return "discard" }
 func (Replicate) kind() string        { return "follow" }
@@ -322,5 +324,6 @@ func (a Rehouse) String() string { return "make a node for the claim " + a.Claim
 func (a Unhouse) String() string { return "make the node of the claim " + a.Member + " anew" }
 func (a Reopen) String() string  { return "open the port of " + a.Member + " again" }
 func (a Revive) String() string  { return "start a server on the volume of " + a.Member }
+func (a Outrank) String() string { return "give " + a.Member + " a new epoch" }
 func (a Free) String() string    { return "serve from the volume of " + a.Member }
 func (a Discard) String() string { return "delete the claim " + a.Claim }

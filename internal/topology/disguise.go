@@ -77,7 +77,8 @@ func (r *revival) around(plan Plan) Plan {
 		plan.Availability = Unavailable
 	}
 	r.keepRecords(plan.Standings)
-	plan.Actions, plan.Reunited = actions, r.plan.Reunited
+	plan.Actions = append(actions, r.overruleImporters(actions)...)
+	plan.Reunited, plan.HeardEpochs = r.plan.Reunited, r.plan.HeardEpochs
 	plan.Steps, plan.Stalls = append(r.plan.Steps, plan.Steps...), append(r.plan.Stalls, plan.Stalls...)
 	return plan
 }

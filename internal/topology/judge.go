@@ -100,7 +100,8 @@ func (r *revival) judgePrimary(primary *node, l lineup) {
 		return r.cutOff(primary) || l.inDoubt || r.succeeded(primary, n) || primary.loaded() == 0 && !n.Stale
 	}
 	// A cut is usually of a write that was never acknowledged. That takes every other copy to show, and a second primary has dropped its.
-	unproven := len(l.primaries) > 1 || slices.ContainsFunc(primary.shard.nodes, func(n *node) bool { return n.Volume.Exists && n.ID != "" && !n.answers() })
+	uncopied := r.desired.Replicas > 0 && !slices.ContainsFunc(l.present, r.whole)
+	unproven := len(l.primaries) > 1 || primary.loaded() == 0 || uncopied || slices.ContainsFunc(primary.shard.nodes, func(n *node) bool { return n.Volume.Exists && n.ID != "" && !n.answers() })
 	switch {
 	case slices.ContainsFunc(fuller, overrules):
 		r.free(fuller[0], why, slots)

@@ -24,6 +24,8 @@ type Plan struct {
 	Choice Choice
 	// Reunited names the revived members that the Actions introduce again.
 	Reunited []string
+	// HeardEpochs go on the claims of dead importers. See Revive.
+	HeardEpochs map[string]uint64
 
 	Roll         Roll
 	Availability Availability

@@ -35,6 +35,8 @@ type Volume struct {
 	LeftBehind bool
 	// Replaced is true if another member has served since its server ended, and PredatesMove if slots have left its shard since.
 	Replaced, PredatesMove bool
+	// HeardEpoch is on its record. See Revive.
+	HeardEpoch *uint64
 	// Renewable is true if a new node for it would have another revision.
 	Renewable bool
 	// Revived is true if its pod is not its first.
@@ -160,7 +162,14 @@ func (r *revival) rehouse() bool {
 
 // reunite tells the others a revived server's new address. After every server has moved, none could find another.
 func (r *revival) reunite() {
-	present := filter(r.nodes, func(n *node) bool { return n.answers() && !n.Server.Loading && !r.desired.Standalone })
+	var present []*node
+	for _, n := range filter(r.nodes, func(n *node) bool { return n.answers() && !n.Server.Loading && !r.desired.Standalone }) {
+		if outdated := r.outdatedCredits(n); outdated.Empty() {
+			present = append(present, n)
+		} else {
+			r.do(Unassign{Member: n.Name, Slots: outdated})
+		}
+	}
 	for _, n := range present {
 		first := n.held() && n.Volume.MetAt.IsZero() && r.isDormant(n)
 		if !first && (!n.Volume.Revived || n.held() && !r.isDormant(n)) {

@@ -55,61 +55,11 @@ func (r *revival) mayBeEmptied(replica, primary *node) bool {
 	return !r.desired.Standalone && replica.loaded() == 0 && (!primary.Pod.IP.IsValid() || primary.held()) && r.coming(primary)
 }
 
-// restart revives a member so that it wins no slot back. If an importer dies just as it takes over, its volume has
-// the higher epoch, while its source sees the move fail and takes writes again.
-func (r *revival) restart(n *node) {
-	revive := Revive{Member: n.Name}
-	for _, source := range filter(r.owners, func(source *node) bool { return r.outlivedItsImporter(source, n) }) {
-		// A new epoch would also undo a takeover that is happening now.
-		if source.migrating() {
-			r.step("shard %d: waiting for the slot migration of %s to end", n.Shard, source.Name)
-			return
-		}
-		revive.Outrankers = append(revive.Outrankers, source.Name)
-		for _, view := range r.views {
-			revive.HeardEpoch = max(revive.HeardEpoch, view.Peers[n.ID].Epoch)
-		}
-	}
-	r.do(revive)
-}
-
-// outlivedItsImporter reports whether source's last export to a member is undone as far as anybody knows.
-func (r *revival) outlivedItsImporter(source, importer *node) bool {
-	if !source.isPrimary() {
-		return false
-	}
-	jobs := source.Server.Jobs
-	last := slices.IndexFunc(jobs, func(job Job) bool { return job.Export && job.Peer == importer.ID })
-	return last >= 0 && jobs[last].State != JobSucceeded && r.agreedOn(source) && source.slots.Equal(source.self.Slots) &&
-		importer.LastSlots.Intersect(source.slots).Empty()
-}
-
-// diedWithItsSource reports whether both ends of a move died at its takeover. The importer's replicas may have heard of
-// the slots without getting their keys.
-func (r *revival) diedWithItsSource(importer *node) bool {
-	return slices.ContainsFunc(r.nodes, func(source *node) bool {
-		return source.shard != importer.shard && source.sleeps() && !source.LastSlots.Intersect(importer.slots).Empty()
-	})
-}
-
 // wouldSplit reports whether a replica has not heard of all its primary's slots, while that may be back in a moment. As an
 // heir it would take only some, and the primary would delete their keys on starting for the sake of the rest.
 func (r *revival) wouldSplit(replica, primary *node) bool {
 	soon := primary.Pod.HostState == HostReady && !primary.Volume.Suspect && r.lostFor(primary) < otherPatience
 	return !r.desired.Standalone && soon && replica.self.Follows == primary.ID && !primary.slots.Minus(replica.Server.View.Peers[primary.ID].Slots).Empty()
-}
-
-// unheardImporters returns the dormant members of other shards that have slots which a replica still credits to its
-// own primary. Promoting that would win them back with an older copy, or with none.
-func (r *revival) unheardImporters(replica *node) []*node {
-	believed := replica.Server.View.Peers[replica.self.Follows].Slots
-	return filter(r.nodes, func(n *node) bool {
-		claimed := n.LastSlots.Union(n.slots)
-		if n.answers() {
-			claimed = r.uncontested(n)
-		}
-		return n.shard != replica.shard && r.isDormant(n) && !claimed.Intersect(believed).Empty()
-	})
 }
 
 // aboutToBeDeposed reports whether a former primary has yet to hear of its successor. It then dials that one's last
@@ -134,4 +84,17 @@ func (r *revival) keptPrimary(source *node) *node {
 		}
 	}
 	return nil
+}
+
+// outdatedCredits returns the slots that a server gives to a dormant peer, although they have left that one's shard. Once the peer
+// turns replica, the server credits them to its successor at a new epoch, and tells their owner, who deletes their keys.
+func (r *revival) outdatedCredits(n *node) (slots Slots) {
+	for id, line := range n.Server.View.Peers {
+		if peer := r.byID[id]; peer != nil && peer != n && id != n.self.Follows && !line.Slots.Empty() && r.isDormant(peer) {
+			for _, owner := range filter(r.owners, func(owner *node) bool { return owner.shard != peer.shard && !owner.ghost }) {
+				slots = slots.Union(line.Slots.Intersect(owner.slots))
+			}
+		}
+	}
+	return slots
 }

@@ -28,8 +28,8 @@ type volume struct {
 // hold is how a pod starts its server on old files.
 type hold struct {
 	held, strict bool
-	// epoch, unless 0, replaces the one in a primary's files.
-	epoch uint64
+	// epoch, unless nil, replaces the one in a primary's files.
+	epoch *uint64
 }
 
 func holdIn(container corev1.Container) hold {
@@ -37,7 +37,8 @@ func holdIn(container corev1.Container) hold {
 	found := hold{held: slices.Contains(container.Args, engine.HoldValue), strict: i >= 0 && container.Args[i+1] == "no"}
 	for _, variable := range container.Env {
 		if variable.Name == resources.HeardEpochVariable {
-			found.epoch, _ = strconv.ParseUint(variable.Value, 10, 64) // the operator wrote a number
+			epoch, _ := strconv.ParseUint(variable.Value, 10, 64) // the operator wrote a number
+			found.epoch = &epoch
 		}
 	}
 	return found
@@ -88,8 +89,8 @@ func (w *world) restart(p *pod, v *volume) {
 		currentEpoch: s.currentEpoch, lastVote: s.lastVote, replication: replication{libraries: s.libraries, copied: s.copied},
 		ip: w.takeAddress(), pod: p, startedAt: w.now, timeout: topology.NodeTimeout, sealed: p.sealed, held: p.hold.held,
 	}
-	if p.hold.epoch != 0 && s.isPrimary() {
-		s.self.epoch = p.hold.epoch
+	if p.hold.epoch != nil && s.isPrimary() {
+		s.self.epoch = *p.hold.epoch
 	}
 	w.histories++
 	s.history, s.stateOK, s.self.ip = w.histories, w.standalone, s.ip
