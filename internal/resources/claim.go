@@ -30,10 +30,17 @@ const (
 
 // lockVolume runs the server once no other has the volume: a pod that was deleted by force may still be running. It
 // first clears away what a dead one was writing.
-const lockVolume = `cd "$0" && exec 9>>lock && flock 9 && rm -f temp-*.rdb temp-*.aof && ` + putEpochBack + ` && exec "$@"`
+const lockVolume = `cd "$0" && exec 9>>lock && flock 9 && rm -f temp-*.rdb temp-*.aof && ` + putEpochBack + ` && ` + leaveTheBus + ` && exec "$@"`
 
-// HeardEpochVariable holds, in a held server's container, the epoch that it must start with.
-const HeardEpochVariable = "HEARD_EPOCH"
+// In a held server's container HeldVariable is set, and HeardEpochVariable may hold the epoch that it must start with.
+const (
+	HeldVariable       = "HELD"
+	HeardEpochVariable = "HEARD_EPOCH"
+)
+
+// leaveTheBus spoils the peers' bus ports, so that an old view of the cluster spreads only once the operator has read it and
+// introduced the server. Each peer's first ping puts its port right.
+const leaveTheBus = `{ [ -z "$` + HeldVariable + `" ] || [ ! -f nodes.conf ] || sed -i "/ myself,/!s/@[0-9]*/@1/" nodes.conf || true; }`
 
 // putEpochBack edits the file, since a server tells its peers of its slots before any command can reach it.
 const putEpochBack = `{ [ -z "$` + HeardEpochVariable + `" ] || ` +

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,11 +25,11 @@ type onVolume struct {
 	operator *valkey.Client
 }
 
-func startOnVolume(t *testing.T, version, dir, heardEpoch string, passwords engine.Passwords) onVolume {
+func startOnVolume(t *testing.T, version, dir string, passwords engine.Passwords, environment ...string) onVolume {
 	t.Helper()
 	starter := filepath.Join(t.TempDir(), "start")
-	script := fmt.Sprintf("#!/bin/sh\nexport %s=%s\nexec sh -c '%s' %s %s \"$@\" --appendonly yes --appendfsync always --enable-debug-command yes\n",
-		HeardEpochVariable, heardEpoch, lockVolume, dir, testbed.ValkeyBinary(t, version))
+	script := fmt.Sprintf("#!/bin/sh\nexec env %s sh -c '%s' %s %s \"$@\" --appendonly yes --appendfsync always --enable-debug-command yes\n",
+		strings.Join(environment, " "), lockVolume, dir, testbed.ValkeyBinary(t, version))
 	require.NoError(t, os.WriteFile(starter, []byte(script), 0o700)) //nolint:gosec // it is run
 	server := testbed.StartValkey(t, version, testbed.Valkey{
 		Binary: starter, Dir: dir, Config: engine.RenderConfig(engine.ServerSettings(nil, engine.Server{})),
@@ -63,7 +63,7 @@ func (s onVolume) send(t *testing.T, words ...string) {
 // keysAfterAnUnheardImport counts those that a source has taken since its importer died, and still has once that is back.
 func keysAfterAnUnheardImport(t *testing.T, version string, putBack bool) int64 {
 	ctx, passwords := t.Context(), NewPasswords()
-	source, importer := startOnVolume(t, version, t.TempDir(), "", passwords), startOnVolume(t, version, t.TempDir(), "", passwords)
+	source, importer := startOnVolume(t, version, t.TempDir(), passwords), startOnVolume(t, version, t.TempDir(), passwords)
 	own := topology.AllSlots().Lowest(1)
 	moved := topology.NewSlots(topology.Range{First: 12000, Last: 12300})
 	require.NoError(t, source.operator.SetEpoch(ctx, 1))
@@ -86,12 +86,12 @@ func keysAfterAnUnheardImport(t *testing.T, version string, putBack bool) int64 
 	source.send(t, "DEBUG", "DROP-CLUSTER-PACKET-FILTER", "-1")
 	source.send(t, "SET", "foo", "in slot 12182")
 
-	var epoch string
+	var environment []string
 	if putBack {
 		require.NoError(t, source.operator.BumpEpoch(ctx))
-		epoch = strconv.FormatUint(heard.View.Peers[id].Epoch, 10)
+		environment = append(environment, fmt.Sprintf("%s=%d", HeardEpochVariable, heard.View.Peers[id].Epoch))
 	}
-	importer = startOnVolume(t, version, importer.Dir, epoch, passwords)
+	importer = startOnVolume(t, version, importer.Dir, passwords, environment...)
 	return source.await(t, "both to agree", func(ours *snapshot.Info) bool {
 		theirs, err := importer.operator.Status(ctx, valkey.Full)
 		return err == nil && theirs.View.Peers[id].Slots.Equal(ours.View.Peers[id].Slots)
@@ -104,6 +104,35 @@ func TestAnImporterThatDiedUnheardWinsNothingBack(t *testing.T) {
 			t.Parallel()
 			assert.EqualValues(t, 1, keysAfterAnUnheardImport(t, version, true))
 			assert.Zero(t, keysAfterAnUnheardImport(t, version, false), "left alone, its volume has the source delete them")
+		})
+	}
+}
+
+func TestAHeldServerIsOffTheBusUntilItIsIntroduced(t *testing.T) {
+	for _, version := range testbed.ValkeyVersions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			ctx, passwords := t.Context(), NewPasswords()
+			stays, returns := startOnVolume(t, version, t.TempDir(), passwords), startOnVolume(t, version, t.TempDir(), passwords)
+			own := topology.AllSlots().Lowest(1)
+			require.NoError(t, stays.operator.SetEpoch(ctx, 1))
+			require.NoError(t, stays.operator.AddSlots(ctx, topology.AllSlots().Minus(own)))
+			require.NoError(t, returns.operator.SetEpoch(ctx, 2))
+			require.NoError(t, returns.operator.AddSlots(ctx, own))
+			require.NoError(t, stays.operator.Meet(ctx, netip.MustParseAddrPort(returns.Addr), returns.BusPort))
+			id := returns.await(t, "one to serve", func(info *snapshot.Info) bool { return info.StateOK }).ID
+			peer := stays.await(t, "the other to serve", func(info *snapshot.Info) bool { return info.StateOK }).ID
+			returns.Stop()
+
+			returns = startOnVolume(t, version, returns.Dir, passwords, HeldVariable+"=yes")
+			alone := returns.await(t, "it to miss its peer", func(info *snapshot.Info) bool { return info.View.Peers[peer].Suspected })
+			assert.Equal(t, own, alone.View.Peers[id].Slots)
+			assert.Equal(t, topology.AllSlots().Minus(own), alone.View.Peers[peer].Slots)
+
+			require.NoError(t, stays.operator.Meet(ctx, netip.MustParseAddrPort(returns.Addr), returns.BusPort))
+			for server, other := range map[onVolume]topology.ID{stays: id, returns: peer} {
+				server.await(t, "them to find each other", func(info *snapshot.Info) bool { return info.View.Trusts(other) && !info.View.Peers[other].Disconnected })
+			}
 		})
 	}
 }

@@ -64,6 +64,9 @@ func Pod(node *v1alpha1.ValkeyNode, cluster v1alpha1.ValkeyClusterSpec, authSecr
 	if server := &pod.Spec.Containers[0]; spec.Volume != nil {
 		server.Command = append([]string{"sh", "-c", lockVolume, engine.DataDir}, server.Command...)
 		server.Args = append(server.Args, engine.VolumeArguments(node.Status.Held > 0, node.Status.FailedToLoad)...)
+		if node.Status.Held > 0 {
+			server.Env = append(server.Env, corev1.EnvVar{Name: HeldVariable, Value: "yes"})
+		}
 		if epoch := node.Status.HeardEpoch; epoch != nil {
 			server.Env = append(server.Env, corev1.EnvVar{Name: HeardEpochVariable, Value: strconv.FormatInt(*epoch, 10)})
 		}

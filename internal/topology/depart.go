@@ -80,6 +80,10 @@ func (p *planning) failed(n *node) bool {
 	if !judge.answers() || n == judge {
 		return false
 	}
+	// A revived primary accuses whomever it has not been introduced to, until gossip has told it where that is.
+	if slices.ContainsFunc(p.owners, func(owner *node) bool { return owner.Volume.Revived && p.now.Sub(owner.Volume.MetAt) < 2*NodeTimeout }) {
+		return false
+	}
 	view := judge.Server.View
 	if peer := view.Peers[n.ID]; !peer.Suspected || max(peer.Unanswered, n.SilentFor) < failedAfter || n.linked() && n != leader {
 		return false

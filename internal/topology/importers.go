@@ -1,9 +1,6 @@
 package topology
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // If an importer dies just as it takes over, its volume has the slots at a higher epoch, while their source may see the move
 // fail and take writes again. This file decides between the two.
@@ -18,51 +15,60 @@ func (r *revival) overruleImporters(planned []Action) (outranks []Action) {
 		}
 		return false
 	})
-	for _, importer := range filter(r.nodes, func(n *node) bool { return n.sleeps() && !n.answers() }) {
-		heard, behind := r.heardEpoch(importer)
-		if heard == nil {
+	outrank := func(n *node) {
+		if action := (Outrank{Member: n.Name}); !contested && !n.migrating() && !n.Server.Paused && !slices.Contains(outranks, Action(action)) {
+			outranks = append(outranks, action)
+		}
+	}
+	for _, n := range r.nodes {
+		// One that was heard after all has gone back too far. Its peers would vote for no heir of it.
+		if n.Volume.Revived && !n.held() && n.isPrimary() && r.covered && r.heardEpoch(n) > n.self.Epoch {
+			outrank(n)
+		}
+		sources := r.survivingSources(n)
+		if len(sources) == 0 || slices.ContainsFunc(sources, (*node).migrating) {
 			continue
 		}
 		if r.plan.HeardEpochs == nil {
 			r.plan.HeardEpochs = map[string]uint64{}
 		}
-		r.plan.HeardEpochs[importer.Name] = *heard
-		for _, source := range behind {
-			if outrank := (Outrank{Member: source.Name}); !contested && !source.migrating() && !source.Server.Paused && !slices.Contains(outranks, Action(outrank)) {
-				outranks = append(outranks, outrank)
-			}
+		r.plan.HeardEpochs[n.Name] = r.heardEpoch(n)
+		for _, source := range filter(sources, func(source *node) bool { return source.self.Epoch < r.heardEpoch(n) }) {
+			outrank(source)
 		}
 	}
 	return outranks
 }
 
-// heardEpoch returns the epoch that the others know an importer by, or nil if no source has outlived it. Those of the sources
-// that are behind have a lower one still.
-func (r *revival) heardEpoch(importer *node) (_ *uint64, behind []*node) {
-	sources := filter(r.owners, func(source *node) bool { return r.outlivedItsImporter(source, importer) })
-	if len(sources) == 0 {
-		return nil, nil
-	}
-	var heard uint64
+// heardEpoch returns the highest that any server knows a member by.
+func (r *revival) heardEpoch(n *node) (heard uint64) {
 	for _, view := range r.views {
-		heard = max(heard, view.Peers[importer.ID].Epoch)
+		heard = max(heard, view.Peers[n.ID].Epoch)
 	}
-	behind = filter(sources, func(source *node) bool { return source.self.Epoch < heard })
-	// Valkey would part two that are equal by their IDs, and the higher of two takes no new one.
-	if heard > 0 && slices.ContainsFunc(sources, func(source *node) bool { return source.self.Epoch == heard }) {
-		heard--
+	return heard
+}
+
+func (r *revival) survivingSources(importer *node) []*node {
+	if !importer.sleeps() || importer.answers() {
+		return nil
 	}
-	return &heard, behind
+	return filter(r.owners, func(source *node) bool { return r.outlivedItsImporter(source, importer) })
 }
 
 // restart revives a member so that it wins no slot back.
 func (r *revival) restart(n *node) {
-	heard, behind := r.heardEpoch(n)
-	if len(behind) > 0 {
-		r.step("shard %d: waiting for %s to take a new epoch", n.Shard, behind[0].Name)
-		return
+	revive, heard := Revive{Member: n.Name}, r.heardEpoch(n)
+	if recorded := n.Volume.HeardEpoch; recorded != nil && *recorded >= heard {
+		revive.HeardEpoch = recorded
 	}
-	r.do(Revive{Member: n.Name, HeardEpoch: cmp.Or(heard, n.Volume.HeardEpoch)})
+	for _, source := range r.survivingSources(n) {
+		if source.migrating() || source.self.Epoch < heard {
+			r.step("shard %d: waiting for %s to end its slot migration, and take a new epoch", n.Shard, source.Name)
+			return
+		}
+		revive.HeardEpoch = &heard
+	}
+	r.do(revive)
 }
 
 // outlivedItsImporter reports whether source's last export to a member is undone as far as anybody knows.

@@ -217,9 +217,10 @@ func (p *planning) protectOrphans(owner *node) {
 	p.holdStarts = p.holdStarts || slices.ContainsFunc(orphans, func(n *node) bool {
 		return n.answers() || !p.outOfTouch(n)
 	})
-	for _, n := range p.nodes {
-		if n != owner && n.joining() && n.slots.Empty() && n.Pod.IP.IsValid() && n.Pod.IP == owner.Pod.IP && !n.dead() && !n.silent() &&
-			(!n.linked() || slices.ContainsFunc(orphans, follows)) {
+	for _, n := range filter(p.nodes, func(n *node) bool { return n != owner && n.Pod.IP.IsValid() && n.Pod.IP == owner.Pod.IP }) {
+		// One that has lost its own primary may be a last copy, and serves no sync meanwhile.
+		bereft := n.shard != owner.shard && n.mayHoldData() && !n.shard.serving()
+		if n.joining() && n.slots.Empty() && !n.dead() && !n.silent() && !bereft && (!n.linked() || slices.ContainsFunc(orphans, follows)) {
 			p.retire(n, "it has the address of a dead primary")
 		}
 	}

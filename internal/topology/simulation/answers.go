@@ -31,7 +31,7 @@ func (w *world) hasTold(s *server) bool { return s.told.reading == w.readings }
 
 // line is one line of CLUSTER NODES.
 func (w *world) line(s *server, p *peer) topology.Peer {
-	line := topology.Peer{Epoch: p.epoch, Slots: p.slots, Suspected: p.suspected(), Disconnected: w.now < p.redialAt || w.durable && (p.addressLost || p.ip != p.of.ip)}
+	line := topology.Peer{Epoch: p.epoch, Slots: p.slots, Suspected: p.suspected(), Disconnected: w.now < p.redialAt || w.durable && (p.addressLost || p.portLost || p.ip != p.of.ip)}
 	if !p.addressLost || p.of.announced.Port != 0 {
 		line.Listed = p.of.listed()
 	}

@@ -59,7 +59,7 @@ func (w *world) ping(s *server, p *peer) {
 	if other.ended() || other.ip != p.ip {
 		other = w.serverAt(p.ip)
 	}
-	if other == s || !w.hears(other, s) || !w.hears(s, other) {
+	if p.portLost || other == s || !w.hears(other, s) || !w.hears(s, other) {
 		if p.pingAt == 0 {
 			p.pingAt = w.now
 		}
@@ -87,7 +87,7 @@ func (w *world) ping(s *server, p *peer) {
 // broadcast tells every peer of a change. Those who miss it hear with the next ping.
 func (w *world) broadcast(s *server) {
 	for _, p := range s.peers {
-		if p == s.self {
+		if p == s.self || p.portLost {
 			continue
 		}
 		if w.hears(p.of, s) && !w.chance(w.jitter) {
@@ -104,8 +104,8 @@ func (w *world) receive(s, sender *server) {
 	if p == nil {
 		return
 	}
-	if p.ip != sender.ip || p.addressLost && w.durable {
-		if p.ip, p.addressLost, p.nextPing = sender.ip, false, w.now; s.self.follows == sender {
+	if p.ip != sender.ip || p.portLost || p.addressLost && w.durable {
+		if p.ip, p.portLost, p.addressLost, p.nextPing = sender.ip, false, false, w.now; s.self.follows == sender {
 			// Valkey closes the link that it has to the old address, and keepLink sees to the rest.
 			if s.upstream = sender.ip; s.source != sender {
 				s.source = nil
@@ -145,6 +145,7 @@ func (w *world) hearPrimary(s *server, p *peer) {
 // correct is the UPDATE message, which tells a server who has the slots that it still claims.
 func (w *world) correct(stale, informant *server, newer *peer) {
 	if p := stale.peer(newer.of); p != nil && p != stale.self && stale.peer(informant) != nil && p.epoch < newer.epoch {
+		w.logf("valkey: %s tells %s that %s has slots %s", informant, stale, newer.of, newer.slots)
 		p.replica, p.follows, p.epoch = false, nil, newer.epoch
 		w.acceptClaim(stale, p, newer.slots)
 	}
@@ -222,6 +223,10 @@ func (w *world) hearGossip(s, sender *server) {
 	votes := sender.hasSlots()
 	for _, theirs := range sender.peers {
 		ours := s.peer(theirs.of)
+		// It takes the address of a peer that it has lost from anybody who has not, be that right or wrong.
+		if ours != nil && ours != s.self && theirs != sender.self && (ours.timedOut || ours.failed) && !theirs.suspected() && (ours.ip != theirs.ip || ours.portLost != theirs.portLost) {
+			ours.ip, ours.portLost, ours.nextPing = theirs.ip, theirs.portLost, w.now
+		}
 		switch {
 		case theirs.addressLost || ours == s.self || theirs == sender.self:
 		case ours == nil:

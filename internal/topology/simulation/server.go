@@ -72,11 +72,13 @@ type server struct {
 type peer struct {
 	of *server
 	// ip is where it dials that server, which may have started again elsewhere.
-	ip      netip.Addr
-	replica bool
-	follows *server
-	epoch   uint64
-	slots   topology.Slots
+	ip netip.Addr
+	// portLost keeps it from dialling until it has heard from that server.
+	portLost bool
+	replica  bool
+	follows  *server
+	epoch    uint64
+	slots    topology.Slots
 	// disowned are those of its slots that it has stopped claiming. They go to whoever claims them.
 	disowned topology.Slots
 

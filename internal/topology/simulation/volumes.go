@@ -27,7 +27,7 @@ type volume struct {
 
 // hold is how a pod starts its server on old files.
 type hold struct {
-	held, strict bool
+	held, strict, offTheBus bool
 	// epoch, unless nil, replaces the one in a primary's files.
 	epoch *uint64
 }
@@ -36,6 +36,7 @@ func holdIn(container corev1.Container) hold {
 	i := slices.Index(container.Args, "--aof-load-truncated")
 	found := hold{held: slices.Contains(container.Args, engine.HoldValue), strict: i >= 0 && container.Args[i+1] == "no"}
 	for _, variable := range container.Env {
+		found.offTheBus = found.offTheBus || variable.Name == resources.HeldVariable
 		if variable.Name == resources.HeardEpochVariable {
 			epoch, _ := strconv.ParseUint(variable.Value, 10, 64) // the operator wrote a number
 			found.epoch = &epoch
@@ -96,6 +97,7 @@ func (w *world) restart(p *pod, v *volume) {
 	s.history, s.stateOK, s.self.ip = w.histories, w.standalone, s.ip
 	for _, known := range s.peers {
 		known.timedOut, known.pingAt, known.nextPing, known.accusers = false, 0, w.now, nil
+		known.portLost = known != s.self && (known.portLost || p.hold.offTheBus)
 	}
 	if w.standalone {
 		s.self.replica, s.self.follows, s.served = false, nil, s == w.chosen
