@@ -112,9 +112,7 @@ func (p *planning) heir(owner *node) *node {
 		return nil
 	}
 	best := slices.MinFunc(copies, func(a, b *node) int {
-		// The offset of a deposed primary counts writes that its successor never had.
-		diverged := a.Server.History != b.Server.History
-		return cmp.Or(before(a.Server.Keys > 0, b.Server.Keys > 0), before(diverged && !a.Stale, diverged && !b.Stale), cmp.Compare(b.Server.Offset, a.Server.Offset),
+		return cmp.Or(before(a.Server.Keys > 0, b.Server.Keys > 0), byHistory(a, b, owner), cmp.Compare(b.Server.Offset, a.Server.Offset),
 			before(!a.Pod.Terminating, !b.Pod.Terminating))
 	})
 	// Or it was emptied by a full sync that broke off.
@@ -122,6 +120,18 @@ func (p *planning) heir(owner *node) *node {
 		return nil
 	}
 	return best
+}
+
+// byHistory orders two replicas whose offsets cannot be compared. That of a deposed primary counts writes which its successor never
+// had, and a primary that starts on its volume counts from 0 again.
+func byHistory(a, b, primary *node) int {
+	if a.Server.History == b.Server.History {
+		return 0
+	}
+	if order := before(!a.Stale, !b.Stale); order != 0 || !primary.Volume.Exists {
+		return order
+	}
+	return cmp.Or(before(a.Server.Unheard >= 0, b.Server.Unheard >= 0), cmp.Compare(a.Server.Unheard, b.Server.Unheard))
 }
 
 // continues reports whether a standalone's server has loaded the data of the last primary that served.
