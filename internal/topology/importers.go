@@ -102,3 +102,15 @@ func (r *revival) unheardImporters(replica *node) []*node {
 		return n.shard != replica.shard && r.isDormant(n) && !claimed.Intersect(believed).Empty()
 	})
 }
+
+// possibleImporters returns the dormant members of other shards that may have taken over some of a primary's slots with no
+// witness. On starting, such a one would have it delete what it has taken since.
+func (r *revival) possibleImporters(source *node) []*node {
+	uneven := slices.ContainsFunc(r.shards, func(sh *shard) bool { return sh.doomed || sh.slotCount != sh.quota })
+	if r.desired.Standalone || source.self.Slots.Empty() || !uneven {
+		return nil
+	}
+	return filter(r.nodes, func(n *node) bool {
+		return n.shard != source.shard && r.isDormant(n) && !n.joining() && !n.Volume.Replaced && r.mayHaveLed(n)
+	})
+}

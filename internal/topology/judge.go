@@ -156,7 +156,7 @@ func (r *revival) passedOn(primary *node, absent []*node) (slots Slots) {
 }
 
 func (r *revival) free(n *node, why string, setBack Slots) {
-	if absent := filter(r.unheardImporters(n), func(importer *node) bool { return !importer.answers() }); len(absent) > 0 {
+	if absent := filter(append(r.unheardImporters(n), r.possibleImporters(n)...), func(importer *node) bool { return !importer.answers() }); len(absent) > 0 {
 		r.stallOnVolume(absent[0])
 		return
 	}
