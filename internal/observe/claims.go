@@ -88,6 +88,7 @@ func takeRecord(member *topology.Member, claim *corev1.PersistentVolumeClaim) {
 
 func takeHistory(volume *topology.Volume, record resources.ClaimRecord) {
 	volume.LeftBehind, volume.Replaced, volume.PredatesMove = record.LeftBehind, record.Replaced, record.PredatesMove
+	volume.Served = record.Served
 	if epoch, err := strconv.ParseUint(record.HeardEpoch, 10, 63); err == nil {
 		volume.HeardEpoch = &epoch
 	}

@@ -60,6 +60,7 @@ func (p *planning) noteReunions() {
 
 // keepClaims keeps the records on the claims, and deletes those whose successors are in sync.
 func (p *planning) keepClaims() {
+	servesEarly := !Formed(&p.Status) && slices.ContainsFunc(p.Topology.Shards, func(shard topology.ShardReport) bool { return p.Topology.Standings[shard.Primary].Ready })
 	for _, claim := range p.seen.Claims {
 		member, record := p.seen.Member(claim.Name), resources.RecordOn(claim)
 		if p.takeBack(claim) {
@@ -80,6 +81,7 @@ func (p *planning) keepClaims() {
 		record.LeftBehind = !record.StaleSince.IsZero() &&
 			(record.LeftBehind || p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter)
 		record.PredatesMove = record.Replaced && (stored.PredatesMove || p.exportsFrom(claim))
+		record.Served = stored.Served || servesEarly
 		record.HeardEpoch = p.heardEpoch(claim.Name, member, stored)
 		record.Suspect = record.Suspect || member != nil && member.Volume.Suspect
 		mayBeFull := p.Topology.Standings[claim.Name].Dormant || member != nil && member.Info != nil && member.Info.WriteFails

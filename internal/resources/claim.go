@@ -25,6 +25,7 @@ const (
 	annotationReplaced   = v1alpha1.ReservedPrefix + "replaced"
 	annotationPredates   = v1alpha1.ReservedPrefix + "predates-move"
 	annotationHeardEpoch = v1alpha1.ReservedPrefix + "heard-epoch"
+	annotationServed     = v1alpha1.ReservedPrefix + "served-early"
 	annotationSuspect    = v1alpha1.ReservedPrefix + "failed-to-load"
 )
 
@@ -50,8 +51,8 @@ const putEpochBack = `{ [ -z "$` + HeardEpochVariable + `" ] || ` +
 type ClaimRecord struct {
 	NodeID, Slots string
 	// StaleSince is zero while it gets its shard's writes.
-	StaleSince                                  time.Time
-	LeftBehind, Replaced, PredatesMove, Suspect bool
+	StaleSince                                          time.Time
+	LeftBehind, Replaced, PredatesMove, Suspect, Served bool
 	// HeardEpoch, unless empty, is for the next server to start with.
 	HeardEpoch string
 }
@@ -62,7 +63,7 @@ func RecordOn(claim *corev1.PersistentVolumeClaim) ClaimRecord {
 	record := ClaimRecord{
 		NodeID: recorded[annotationNodeID], Slots: recorded[annotationSlots], HeardEpoch: recorded[annotationHeardEpoch],
 		LeftBehind: recorded[annotationLeftBehind] == "true", Replaced: recorded[annotationReplaced] == "true",
-		PredatesMove: recorded[annotationPredates] == "true", Suspect: recorded[annotationSuspect] == "true",
+		PredatesMove: recorded[annotationPredates] == "true", Suspect: recorded[annotationSuspect] == "true", Served: recorded[annotationServed] == "true",
 	}
 	if since := recorded[annotationStale]; since != "" {
 		record.StaleSince, _ = time.Parse(time.RFC3339, since) // a record that was tampered with is as good as none
@@ -100,6 +101,6 @@ func ShapeClaimMetadata(claim *metav1.ObjectMeta, metadata *v1alpha1.ClaimMetada
 		annotationNodeID: record.NodeID, annotationSlots: record.Slots, annotationStale: since,
 		annotationLeftBehind: strconv.FormatBool(record.LeftBehind), annotationReplaced: strconv.FormatBool(record.Replaced),
 		annotationPredates: strconv.FormatBool(record.PredatesMove), annotationSuspect: strconv.FormatBool(record.Suspect),
-		annotationHeardEpoch: record.HeardEpoch,
+		annotationHeardEpoch: record.HeardEpoch, annotationServed: strconv.FormatBool(record.Served),
 	})
 }

@@ -37,6 +37,8 @@ type Volume struct {
 	Replaced, PredatesMove bool
 	// HeardEpoch is on its record. See Revive.
 	HeardEpoch *uint64
+	// Served is true if clients could reach the cluster before it was whole. Nothing else may be left to show that.
+	Served bool
 	// Renewable is true if a new node for it would have another revision.
 	Renewable bool
 	// Revived is true if its pod is not its first.
@@ -59,6 +61,7 @@ func Decide(desired Desired, members []Member, now time.Time) Plan {
 	if !slices.ContainsFunc(members, func(m Member) bool { return m.Volume.Exists || m.Volume.Held > 0 }) {
 		return decideLive(desired, members, now)
 	}
+	desired.Formed = desired.Formed || slices.ContainsFunc(members, func(m Member) bool { return m.Volume.Served })
 	r := &revival{dormant: map[*shard][]*node{}}
 	if desired.Standalone {
 		desired.Choice = desired.Choice.checkedAgainst(members)
