@@ -113,9 +113,12 @@ func (r *revival) secure(failover Failover, heir *node, standings map[string]Sta
 		standing := standings[heir.Name]
 		standing.Slots = primary.slots
 		standings[heir.Name] = standing
-		if standing, known := standings[primary.Name]; known {
-			standing.Stale = true
-			standings[primary.Name] = standing
+		// An earlier heir that it never heard of may have the very epoch that it gets.
+		for _, former := range heir.shard.nodes {
+			if standing, known := standings[former.Name]; known && (former == primary || former.dead() && !former.LastSlots.Intersect(primary.slots).Empty()) {
+				standing.Stale = true
+				standings[former.Name] = standing
+			}
 		}
 	}
 	return failover
