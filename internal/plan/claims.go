@@ -191,8 +191,8 @@ func (p *planning) grow(claim *corev1.PersistentVolumeClaim) bool {
 // outlived reports whether every slot is served, and the shard of a spare claim has all its copies in sync or is gone.
 func (p *planning) outlived(spare topology.Member) bool {
 	shard, exists := p.reportOn(spare.Shard)
-	if p.Topology.Availability != topology.Available || p.Topology.Torn || !exists {
-		return p.Topology.Availability == topology.Available && !p.Topology.Torn
+	if served := p.Topology.Availability == topology.Available && !p.Topology.Torn && !p.Topology.Deposing; !served || !exists {
+		return served
 	}
 	ready := 0
 	for _, member := range append([]string{shard.Primary}, shard.Replicas...) {

@@ -77,6 +77,7 @@ func (r *revival) around(plan Plan) Plan {
 		plan.Availability = Unavailable
 	}
 	r.keepRecords(plan.Standings)
+	plan.Deposing = r.deposing()
 	plan.Actions = append(actions, r.overruleImporters(actions)...)
 	plan.Reunited, plan.HeardEpochs = r.plan.Reunited, r.plan.HeardEpochs
 	plan.Steps, plan.Stalls = append(r.plan.Steps, plan.Steps...), append(r.plan.Stalls, plan.Stalls...)
@@ -145,6 +146,6 @@ func (r *revival) disturbsHidden(action Action, named func(string) *node) bool {
 
 // outlived reports whether every slot is served, and a member's shard has all its copies in sync or nothing to copy.
 func (r *revival) outlived(n *node) bool {
-	served := r.covered && !slices.ContainsFunc(r.owners, (*node).held)
+	served := r.covered && !slices.ContainsFunc(r.owners, (*node).held) && !r.deposing()
 	return served && (n.shard.slotCount == 0 && n.shard.quiet() || count(r.counted(n.shard), func(other *node) bool { return other.inSync() && !other.held() }) >= r.copies())
 }

@@ -114,3 +114,10 @@ func (r *revival) possibleImporters(source *node) []*node {
 		return n.shard != source.shard && r.isDormant(n) && !n.joining() && !n.Volume.Replaced && r.mayHaveLed(n)
 	})
 }
+
+// deposing reports whether an owner will yet hear of a dead importer, and delete the keys that only that one's shard then has.
+func (r *revival) deposing() bool {
+	return !r.desired.Standalone && slices.ContainsFunc(r.nodes, func(importer *node) bool {
+		return importer.ID != "" && !importer.answers() && slices.ContainsFunc(r.owners, func(owner *node) bool { return r.willDepose(importer, owner) })
+	})
+}

@@ -18,6 +18,8 @@ type Plan struct {
 
 	// Torn is true if servers seem to have been read on both sides of a handover of slots.
 	Torn bool
+	// Deposing is true if an owner is about to hear that a member which does not answer has taken over some of its slots.
+	Deposing bool
 	// Watchful is true if a server that does not answer must be dealt with as soon as it does, though all is as desired.
 	Watchful bool
 	// Choice must be stored before the Actions.

@@ -144,6 +144,7 @@ func (s *server) vote(candidate *server) bool {
 func (w *world) promote(s *server, mode topology.FailoverMode) {
 	old := s.head()
 	w.logf("valkey: %s succeeds %s (%s) with epoch %d", s, old.of, mode, s.self.epoch)
+	w.turn = turn{w.now, old.of, s}
 	s.self.replica, s.self.follows, s.self.slots = false, nil, old.slots
 	old.slots, old.disowned = nil, nil
 	s.candidacy, s.promotedAt, s.unsyncable = candidacy{}, w.now, false

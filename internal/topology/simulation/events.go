@@ -18,13 +18,29 @@ const (
 type event func(*world)
 
 var specChanges = []event{
-	func(w *world) { w.editForAWhile(func(s *spec) { s.shards = 1 + w.dice.IntN(mostShards) }) },
-	func(w *world) { w.editForAWhile(func(s *spec) { s.shards = 1 + w.dice.IntN(mostShards) }) },
+	changeShards, changeShards,
 	func(w *world) { w.editForAWhile(func(s *spec) { s.replicas = w.dice.IntN(maxReplicas + 1) }) },
 	func(w *world) {
 		kind := pick(w, []string{"v", "v", "v", unpullable, crashing})
 		w.editForAWhile(func(s *spec) { s.revision = fmt.Sprint(kind, 1+w.dice.IntN(3)) })
 	},
+}
+
+func changeShards(w *world) {
+	w.editForAWhile(func(s *spec) { s.shards = 1 + w.dice.IntN(mostShards) })
+}
+
+var lags = []event{
+	onServer(func(w *world, s *server) {
+		if w.now > s.deafUntil+topology.NodeTimeout {
+			s.deafUntil = w.now + w.between(moment, 1500*time.Millisecond)
+			w.logf("fault: gossip to %s lags until %s", s, s.deafUntil)
+		}
+	}),
+	onServer(func(w *world, s *server) {
+		s.stalledUntil = w.now + w.between(moment, 3*time.Second)
+		w.logf("fault: replication to %s lags until %s", s, s.stalledUntil)
+	}),
 }
 
 // plannedEvents may lose nothing, however they are mixed.
@@ -54,16 +70,7 @@ var plannedEvents = []event{
 		w.failingJobs = 1 + w.dice.IntN(4)
 		w.logf("fault: the next %d migrations fail", w.failingJobs)
 	},
-	onServer(func(w *world, s *server) {
-		if w.now > s.deafUntil+topology.NodeTimeout {
-			s.deafUntil = w.now + w.between(moment, 1500*time.Millisecond)
-			w.logf("fault: gossip to %s lags until %s", s, s.deafUntil)
-		}
-	}),
-	onServer(func(w *world, s *server) {
-		s.stalledUntil = w.now + w.between(moment, 3*time.Second)
-		w.logf("fault: replication to %s lags until %s", s, s.stalledUntil)
-	}),
+	lags[0], lags[1],
 	func(w *world) {
 		w.logf("fault: the operator restarts")
 		w.restartOperator(w.between(moment, longestRestart))

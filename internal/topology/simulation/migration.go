@@ -109,6 +109,7 @@ func (w *world) takeOverSlots(j *job) {
 		return
 	}
 	w.logf("valkey: %s takes over slots %s from %s", target, j.slots, j.source)
+	w.turn = turn{w.now, j.source, target}
 	moved := w.ledger.in(j.slots)
 	w.ledger.move(moved, j.source, target)
 	w.ledger.arrive(moved, w.now)

@@ -9,7 +9,9 @@ type odds struct {
 	// gentle is the chance of a run without accidents. In the others, planned is that of each kind of event being none.
 	gentle, planned float64
 	// edit is the chance that a storm begins with a change of the spec.
-	edit                       float64
+	edit float64
+	// ambush is the chance that it follows one.
+	ambush                     float64
 	fewestStorms, fewestEvents int
 	// gaps are the usual times between a storm's events, and lulls those after it.
 	gaps, lulls []time.Duration
@@ -27,7 +29,7 @@ var usualOdds = odds{
 // harshOdds leave out the calm histories, and so meet a rare fault sooner.
 var harshOdds = odds{
 	jitters: []float64{0.05, 0.15, 0.15}, writeRates: []float64{0.1, 0.5, 0.5}, keys: []int{3, 40, 40, 40},
-	gentle: 0.03, planned: 0.25, edit: 0.95, fewestStorms: 2, fewestEvents: 5,
+	gentle: 0.03, planned: 0.25, edit: 0.95, ambush: 0.8, fewestStorms: 2, fewestEvents: 5,
 	gaps:  []time.Duration{300 * time.Millisecond, 1500 * time.Millisecond, 1500 * time.Millisecond},
 	lulls: []time.Duration{0, 3 * time.Second, 3 * time.Second, 10 * time.Second},
 }

@@ -65,6 +65,9 @@ func Run(setup Setup, seed uint64, tracing bool) Outcome {
 	}
 	w.ledger.rate = pick(w, odds.writeRates)
 	for range w.fromTo(odds.fewestStorms, mostStorms) {
+		if !w.gentle && w.chance(odds.ambush) {
+			w.ambush()
+		}
 		w.storm(odds)
 	}
 	w.calm()

@@ -128,6 +128,7 @@ func (w *world) relabel(p *pod, role v1alpha1.NodeRole) {
 			w.chosen.self.slots = nil
 			w.chosen.pod.member.dismissed = w.chosen.pod.member.dismissed || w.chosen.pod.member.leaving()
 		}
+		w.turn = turn{w.now, w.chosen, p.server}
 		w.chosen, p.server.self.slots, p.server.served, w.stirredAt = p.server, topology.AllSlots(), true, w.now
 		p.member.dismissed, p.member.retired = false, false
 	}

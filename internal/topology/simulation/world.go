@@ -85,6 +85,7 @@ type world struct {
 	// stirredAt is when a role last changed or a server died, and target the shard that was last struck.
 	stirredAt instant
 	target    int
+	turn      turn
 
 	// ticking is true during a tick, in which a request that went on alone may arrive.
 	ticking     bool
