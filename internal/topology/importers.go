@@ -32,7 +32,7 @@ func (r *revival) overruleImporters(planned []Action) (outranks []Action) {
 		if r.plan.HeardEpochs == nil {
 			r.plan.HeardEpochs = map[string]uint64{}
 		}
-		r.plan.HeardEpochs[n.Name] = r.heardEpoch(n)
+		r.plan.HeardEpochs[n.Name] = r.epochBelow(sources, n)
 		for _, source := range filter(sources, func(source *node) bool { return source.self.Epoch < r.heardEpoch(n) }) {
 			outrank(source)
 		}
@@ -40,10 +40,22 @@ func (r *revival) overruleImporters(planned []Action) (outranks []Action) {
 	return outranks
 }
 
-// heardEpoch returns the highest that any server knows a member by.
+// heardEpoch returns the highest that a server which is not held knows a member by.
 func (r *revival) heardEpoch(n *node) (heard uint64) {
-	for _, view := range r.views {
-		heard = max(heard, view.Peers[n.ID].Epoch)
+	for _, peer := range r.nodes {
+		if peer.answers() && !peer.held() {
+			heard = max(heard, peer.Server.View.Peers[n.ID].Epoch)
+		}
+	}
+	return heard
+}
+
+// epochBelow returns the one that an importer is to start with. A source may get no higher than level with what was heard, and
+// Valkey would part the two by their IDs.
+func (r *revival) epochBelow(sources []*node, importer *node) uint64 {
+	heard := r.heardEpoch(importer)
+	if heard > 0 && slices.ContainsFunc(sources, func(source *node) bool { return source.self.Epoch <= heard }) {
+		return heard - 1
 	}
 	return heard
 }
@@ -57,29 +69,35 @@ func (r *revival) survivingSources(importer *node) []*node {
 
 // restart revives a member so that it wins no slot back.
 func (r *revival) restart(n *node) {
-	revive, heard := Revive{Member: n.Name}, r.heardEpoch(n)
-	if recorded := n.Volume.HeardEpoch; recorded != nil && *recorded >= heard {
-		revive.HeardEpoch = recorded
-	}
-	for _, source := range r.survivingSources(n) {
-		if source.migrating() || source.self.Epoch < heard {
-			r.step("shard %d: waiting for %s to end its slot migration, and take a new epoch", n.Shard, source.Name)
-			return
+	revive := Revive{Member: n.Name, HeardEpoch: n.Volume.HeardEpoch}
+	for _, importer := range n.shard.nodes {
+		sources := r.survivingSources(importer)
+		for _, source := range sources {
+			if source.migrating() || source.self.Epoch < r.heardEpoch(importer) {
+				r.step("shard %d: waiting for %s to end its slot migration, and take a new epoch", n.Shard, source.Name)
+				return
+			}
 		}
-		revive.HeardEpoch = &heard
+		if importer == n && len(sources) > 0 {
+			revive.HeardEpoch = new(r.epochBelow(sources, n))
+		}
 	}
 	r.do(revive)
 }
 
-// outlivedItsImporter reports whether source's last export to a member is undone as far as anybody knows.
+// outlivedItsImporter reports whether source serves the slots of its last export to a member. One that has been out of
+// touch may have missed much more than the takeover.
 func (r *revival) outlivedItsImporter(source, importer *node) bool {
 	if !source.isPrimary() {
 		return false
 	}
 	jobs := source.Server.Jobs
 	last := slices.IndexFunc(jobs, func(job Job) bool { return job.Export && job.Peer == importer.ID })
-	return last >= 0 && jobs[last].State != JobSucceeded && r.agreedOn(source) && source.slots.Equal(source.self.Slots) &&
-		importer.LastSlots.Intersect(source.slots).Empty()
+	if last < 0 || jobs[last].State == JobSucceeded || !source.slots.Equal(source.self.Slots) {
+		return false
+	}
+	unheard := r.agreedOn(source) && importer.LastSlots.Intersect(source.slots).Empty()
+	return unheard || source.Server.StateOK && !slices.ContainsFunc(r.stayingViews, func(view *View) bool { return view.Peers[source.ID].Suspected })
 }
 
 // diedWithItsSource reports whether both ends of a move died at its takeover. The importer's replicas may have heard of

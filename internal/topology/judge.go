@@ -97,7 +97,7 @@ func (r *revival) judgePrimary(primary *node, l lineup) {
 	}
 	fuller := r.fullerThan(primary, l)
 	overrules := func(n *node) bool {
-		return r.cutOff(primary) || l.inDoubt || r.succeeded(primary, n) || primary.loaded() == 0 && !n.Stale
+		return r.cutOff(primary) || l.inDoubt || r.succeeded(primary, n) || primary.loaded() == 0 && (!n.Stale || !n.LastSlots.Empty())
 	}
 	// A cut is usually of a write that was never acknowledged. That takes every other copy to show, and a second primary has dropped its.
 	uncopied := r.desired.Replicas > 0 && !slices.ContainsFunc(l.present, r.whole)
@@ -108,7 +108,7 @@ func (r *revival) judgePrimary(primary *node, l lineup) {
 	case l.inDoubt || r.cutOff(primary) && unproven:
 		r.free(primary, why, slots)
 	default:
-		r.free(primary, notBack, r.passedOn(primary, l.absent))
+		r.free(primary, notBack, r.passedOn(primary, append(filter(l.present, r.cutOff), l.absent...)))
 	}
 }
 
@@ -147,10 +147,12 @@ func (r *revival) inheritance(replica *node) Slots {
 	return slots
 }
 
-// passedOn returns the slots that a primary may have lost, by the record, to a member whose volume has not come back.
-func (r *revival) passedOn(primary *node, absent []*node) (slots Slots) {
-	for _, n := range absent {
-		slots = slots.Union(n.LastSlots)
+// passedOn returns the slots that a primary may have lost, by the record, to a member whose volume has not come back whole.
+func (r *revival) passedOn(primary *node, others []*node) (slots Slots) {
+	for _, n := range others {
+		if n != primary {
+			slots = slots.Union(n.LastSlots)
+		}
 	}
 	return r.uncontested(primary).Intersect(slots)
 }

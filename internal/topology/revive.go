@@ -167,10 +167,10 @@ func (r *revival) rehouse() bool {
 func (r *revival) reunite() {
 	var present []*node
 	for _, n := range filter(r.nodes, func(n *node) bool { return n.answers() && !n.Server.Loading && !r.desired.Standalone }) {
-		if outdated := r.outdatedCredits(n); outdated.Empty() {
-			present = append(present, n)
-		} else {
+		if outdated := r.outdatedCredits(n); !outdated.Empty() {
 			r.do(Unassign{Member: n.Name, Slots: outdated})
+		} else if !r.sheltered(n) {
+			present = append(present, n)
 		}
 	}
 	for _, n := range present {

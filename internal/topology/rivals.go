@@ -86,15 +86,59 @@ func (r *revival) keptPrimary(source *node) *node {
 	return nil
 }
 
-// outdatedCredits returns the slots that a server gives to a dormant peer, although they have left that one's shard. Once the peer
-// turns replica, the server credits them to its successor at a new epoch, and tells their owner, who deletes their keys.
+// outdatedCredits returns the slots that a server gives to a dormant peer, although another shard has them now. It would tell
+// their owner so, if need be at the new epoch of that peer's successor, and the owner would delete their keys.
 func (r *revival) outdatedCredits(n *node) (slots Slots) {
 	for id, line := range n.Server.View.Peers {
-		if peer := r.byID[id]; peer != nil && peer != n && id != n.self.Follows && !line.Slots.Empty() && r.isDormant(peer) {
-			for _, owner := range filter(r.owners, func(owner *node) bool { return owner.shard != peer.shard && !owner.ghost }) {
-				slots = slots.Union(line.Slots.Intersect(owner.slots))
+		peer := r.byID[id]
+		if peer == nil || peer == n || line.Slots.Empty() || !r.isDormant(peer) {
+			continue
+		}
+		for _, owner := range r.owners {
+			if shared := line.Slots.Intersect(owner.slots); owner.shard != peer.shard && !owner.ghost && !shared.Empty() {
+				later := id != n.self.Follows && r.epochOf(owner) > line.Epoch
+				if later || n.held() && r.outlivedItsImporter(owner, peer) {
+					slots = slots.Union(shared)
+				}
 			}
 		}
 	}
 	return slots
+}
+
+// epochOf returns a member's own, or else the highest that it is known by.
+func (r *revival) epochOf(n *node) (epoch uint64) {
+	if n.answers() {
+		return n.self.Epoch
+	}
+	for _, view := range r.views {
+		epoch = max(epoch, view.Peers[n.ID].Epoch)
+	}
+	return epoch
+}
+
+// sheltered reports whether a former primary must stay off the bus, as it would delete keys in favour of a successor whose
+// volume is yet to load, or has fewer. It turns replica and keeps them only if that one has all its slots.
+func (r *revival) sheltered(n *node) bool {
+	if !n.held() || !n.Volume.MetAt.IsZero() || n.self.Slots.Empty() {
+		return false
+	}
+	for _, successor := range filter(r.dormant[n.shard], func(other *node) bool { return other != n && r.epochOf(other) > n.self.Epoch }) {
+		taken := func(witness *node) Slots {
+			return witness.Server.View.Peers[successor.ID].Slots.Intersect(n.self.Slots)
+		}
+		witnesses := filter(r.nodes, func(witness *node) bool { return witness.answers() && !taken(witness).Empty() })
+		costly := slices.ContainsFunc(witnesses, func(witness *node) bool { return !taken(witness).Equal(n.self.Slots) })
+		loaded := successor.answers() && !successor.Server.Loading
+		if !costly || loaded && (r.whole(successor) || successor.loaded() >= n.loaded()) {
+			continue
+		}
+		if loaded || !r.coming(successor) {
+			for _, witness := range witnesses {
+				r.do(Unassign{Member: witness.Name, Slots: taken(witness)})
+			}
+		}
+		return true
+	}
+	return false
 }
