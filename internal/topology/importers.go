@@ -50,14 +50,16 @@ func (r *revival) heardEpoch(n *node) (heard uint64) {
 	return heard
 }
 
-// epochBelow returns the one that an importer is to start with. A source may get no higher than level with what was heard, and
-// Valkey would part the two by their IDs.
+// epochBelow returns the one that an importer is to start with. A source may get no higher than level with what was heard.
+// It must be nobody's, as Valkey parts two primaries with the same epoch by giving one the highest.
 func (r *revival) epochBelow(sources []*node, importer *node) uint64 {
-	heard := r.heardEpoch(importer)
-	if heard > 0 && slices.ContainsFunc(sources, func(source *node) bool { return source.self.Epoch <= heard }) {
-		return heard - 1
+	epoch := r.heardEpoch(importer)
+	for epoch > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool {
+		return n.shard != importer.shard && r.epochOf(n) == epoch || slices.Contains(sources, n) && n.self.Epoch < epoch
+	}) {
+		epoch--
 	}
-	return heard
+	return epoch
 }
 
 func (r *revival) survivingSources(importer *node) []*node {
@@ -121,7 +123,7 @@ func (r *revival) unheardImporters(replica *node) []*node {
 	})
 }
 
-// possibleImporters returns the dormant members of other shards that may have taken over some of a primary's slots with no
+// possibleImporters returns the dormant or silent members of other shards that may have taken over some of a primary's slots with no
 // witness. On starting, such a one would have it delete what it has taken since.
 func (r *revival) possibleImporters(source *node) []*node {
 	uneven := slices.ContainsFunc(r.shards, func(sh *shard) bool { return sh.doomed || sh.slotCount != sh.quota })
@@ -129,7 +131,8 @@ func (r *revival) possibleImporters(source *node) []*node {
 		return nil
 	}
 	return filter(r.nodes, func(n *node) bool {
-		return n.shard != source.shard && r.isDormant(n) && !n.joining() && !n.Volume.Replaced && r.mayHaveLed(n)
+		away := r.isDormant(n) && !n.Volume.Replaced && r.mayHaveLed(n) || n == n.shard.leader && n.silent() && n.Volume.Exists
+		return n.shard != source.shard && !n.joining() && away
 	})
 }
 

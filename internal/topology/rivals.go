@@ -118,7 +118,7 @@ func (r *revival) epochOf(n *node) (epoch uint64) {
 }
 
 // sheltered reports whether a former primary must stay off the bus, as it would delete keys in favour of a successor whose
-// volume is yet to load, or has fewer. It turns replica and keeps them only if that one has all its slots.
+// copies are yet to load, or have fewer. It turns replica and keeps them only if that one has all its slots.
 func (r *revival) sheltered(n *node) bool {
 	if !n.held() || !n.Volume.MetAt.IsZero() || n.self.Slots.Empty() {
 		return false
@@ -129,11 +129,15 @@ func (r *revival) sheltered(n *node) bool {
 		}
 		witnesses := filter(r.nodes, func(witness *node) bool { return witness.answers() && !taken(witness).Empty() })
 		costly := slices.ContainsFunc(witnesses, func(witness *node) bool { return !taken(witness).Equal(n.self.Slots) })
-		loaded := successor.answers() && !successor.Server.Loading
-		if !costly || loaded && (r.whole(successor) || successor.loaded() >= n.loaded()) {
+		enough := func(other *node) bool {
+			return other.answers() && (other == successor || other.self.Follows == successor.ID) && (r.whole(other) || other.loaded() >= n.loaded())
+		}
+		if !costly || slices.ContainsFunc(r.dormant[n.shard], enough) {
 			continue
 		}
-		if loaded || !r.coming(successor) {
+		if !slices.ContainsFunc(r.dormant[n.shard], func(other *node) bool {
+			return (!other.answers() || other.Server.Loading) && !r.inReserve(other) && r.coming(other)
+		}) {
 			for _, witness := range witnesses {
 				r.do(Unassign{Member: witness.Name, Slots: taken(witness)})
 			}

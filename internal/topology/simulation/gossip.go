@@ -233,7 +233,7 @@ func (w *world) hearGossip(s, sender *server) {
 			mentioned := theirs.timedOut || (theirs.pingAt == 0 || !theirs.slots.Empty()) && w.chance(0.3)
 			if mentioned && !s.banned(theirs.of) {
 				ours = s.learn(theirs.of, w.now)
-				ours.replica, ours.timedOut, ours.failed = theirs.replica, theirs.timedOut, theirs.failed
+				ours.ip, ours.portLost, ours.replica, ours.timedOut, ours.failed = theirs.ip, theirs.portLost, theirs.replica, theirs.timedOut, theirs.failed
 			}
 		case votes && (theirs.suspected() || len(ours.accusers) > 0):
 			ours.accusers = slices.DeleteFunc(ours.accusers, func(a accusation) bool { return a.by == sender })
