@@ -106,7 +106,7 @@ func (r *revival) outlivedItsImporter(source, importer *node) bool {
 // the slots without getting their keys.
 func (r *revival) diedWithItsSource(importer *node) bool {
 	return slices.ContainsFunc(r.nodes, func(source *node) bool {
-		return source.shard != importer.shard && source.sleeps() && !source.LastSlots.Intersect(importer.slots).Empty()
+		return source.shard != importer.shard && (source.sleeps() || source.silent() && source.Volume.Exists) && !source.LastSlots.Intersect(importer.slots).Empty()
 	})
 }
 
