@@ -100,7 +100,8 @@ func (r *revival) alive(n *node) bool {
 			return false
 		}
 		// One that has missed writes may have more keys only because it has missed their deletion.
-		if n.Stale && r.whole(leader) || (!leader.answers() || leader.Server.Loading) && r.awaitsVolume(n, leader) {
+		better := func(other *node) bool { return r.whole(other) && (other == leader || other.held() && !other.Stale) }
+		if n.Stale && slices.ContainsFunc(n.shard.nodes, better) || (!leader.answers() || leader.Server.Loading) && r.awaitsVolume(n, leader) {
 			return false
 		}
 	}

@@ -99,6 +99,7 @@ func (p *planning) byDispensability(sh *shard, members []*node) []*node {
 	sorted := slices.Clone(members)
 	slices.SortStableFunc(sorted, func(a, b *node) int {
 		return cmp.Or(rank(a)-rank(b), before(!a.linked(), !b.linked()), before(!a.answers(), !b.answers()), before(a.shunned(), b.shunned()),
+			before(!a.linked() && p.outdated(a), !b.linked() && p.outdated(b)),
 			inZone[b.Pod.Zone]-inZone[a.Pod.Zone], onHost[b.Pod.Host]-onHost[a.Pod.Host])
 	})
 	return sorted

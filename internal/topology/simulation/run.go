@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// passesToSettle and timeToSettle bound the way from any state to the spec. The time is besides that for one roll's syncs.
+	// passesToSettle and timeToSettle bound the way from any state to the spec. Both are besides those for one roll's syncs.
 	passesToSettle = 600
 	timeToSettle   = 5 * time.Minute
 	// quietTime outlasts the ban on a forgotten server.
@@ -180,7 +180,8 @@ func (w *world) settle() int {
 				break
 			}
 		}
-		if o.passes-first > passesToSettle || w.now > deadline+(maxReplicas+1)*w.usualTransfer(w.ledger.since(0)) {
+		syncs := (maxReplicas + 1) * w.usualTransfer(w.ledger.since(0))
+		if o.passes-first > passesToSettle+int(syncs/longestPause) || w.now > deadline+syncs {
 			w.violate(Converges, "after %d passes %s; its status is: %s", o.passes-first, flaw, describePlan(o.last.Plan.Topology))
 		}
 	}
