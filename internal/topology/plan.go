@@ -4,6 +4,7 @@ package topology
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -122,5 +123,7 @@ func (p *planning) step(format string, args ...any) {
 }
 
 func (p *planning) stall(reason StallReason, format string, args ...any) {
-	p.plan.Stalls = append(p.plan.Stalls, Stall{Reason: reason, Message: fmt.Sprintf(format, args...)})
+	if stall := (Stall{Reason: reason, Message: fmt.Sprintf(format, args...)}); !slices.Contains(p.plan.Stalls, stall) {
+		p.plan.Stalls = append(p.plan.Stalls, stall)
+	}
 }
