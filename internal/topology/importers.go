@@ -71,6 +71,12 @@ func (r *revival) survivingSources(importer *node) []*node {
 
 // restart revives a member so that it wins no slot back.
 func (r *revival) restart(n *node) {
+	if source := r.silentSource(n); source != nil {
+		if r.step("shard %d: waiting for %s, which may have been moving slots to it", n.Shard, source.Name); source.SilentFor > NodeTimeout {
+			r.stallOnCopy(source)
+		}
+		return
+	}
 	revive := Revive{Member: n.Name, HeardEpoch: n.Volume.HeardEpoch}
 	for _, importer := range n.shard.nodes {
 		sources := r.survivingSources(importer)
@@ -85,6 +91,22 @@ func (r *revival) restart(n *node) {
 		}
 	}
 	r.do(revive)
+}
+
+// silentSource returns a primary of another shard that cannot be asked whether it has outlived an export to this member, or nil.
+func (r *revival) silentSource(importer *node) *node {
+	for _, source := range r.owners {
+		// One whose Kubernetes node is lost may never answer.
+		if source.shard != importer.shard && source.silent() && !source.held() && source.Pod.HostState == HostReady && r.uneven() {
+			return source
+		}
+	}
+	return nil
+}
+
+// uneven reports whether slots may have been on the move.
+func (r *revival) uneven() bool {
+	return !r.desired.Standalone && slices.ContainsFunc(r.shards, func(sh *shard) bool { return sh.doomed || sh.slotCount != sh.quota })
 }
 
 // outlivedItsImporter reports whether source serves the slots of its last export to a member. One that has been out of
@@ -126,8 +148,7 @@ func (r *revival) unheardImporters(replica *node) []*node {
 // possibleImporters returns the dormant or silent members of other shards that may have taken over some of a primary's slots with no
 // witness. On starting, such a one would have it delete what it has taken since.
 func (r *revival) possibleImporters(source *node) []*node {
-	uneven := slices.ContainsFunc(r.shards, func(sh *shard) bool { return sh.doomed || sh.slotCount != sh.quota })
-	if r.desired.Standalone || source.self.Slots.Empty() || !uneven {
+	if source.self.Slots.Empty() || !r.uneven() {
 		return nil
 	}
 	return filter(r.nodes, func(n *node) bool {
