@@ -60,17 +60,24 @@ func (s onVolume) send(t *testing.T, words ...string) {
 	require.NoError(t, client.Do(t.Context(), client.B().Arbitrary(words...).Build()).Error())
 }
 
+// startPair forms a cluster in which the second server has these slots, and the higher epoch.
+func startPair(t *testing.T, version string, passwords engine.Passwords, slots topology.Slots) (first, second onVolume) {
+	t.Helper()
+	ctx := t.Context()
+	first, second = startOnVolume(t, version, t.TempDir(), passwords), startOnVolume(t, version, t.TempDir(), passwords)
+	require.NoError(t, first.operator.SetEpoch(ctx, 1))
+	require.NoError(t, first.operator.AddSlots(ctx, topology.AllSlots().Minus(slots)))
+	require.NoError(t, second.operator.SetEpoch(ctx, 2))
+	require.NoError(t, second.operator.AddSlots(ctx, slots))
+	require.NoError(t, first.operator.Meet(ctx, netip.MustParseAddrPort(second.Addr), second.BusPort))
+	return first, second
+}
+
 // keysAfterAnUnheardImport counts those that a source has taken since its importer died, and still has once that is back.
 func keysAfterAnUnheardImport(t *testing.T, version string, putBack bool) int64 {
 	ctx, passwords := t.Context(), NewPasswords()
-	source, importer := startOnVolume(t, version, t.TempDir(), passwords), startOnVolume(t, version, t.TempDir(), passwords)
-	own := topology.AllSlots().Lowest(1)
-	moved := topology.NewSlots(topology.Range{First: 12000, Last: 12300})
-	require.NoError(t, source.operator.SetEpoch(ctx, 1))
-	require.NoError(t, source.operator.AddSlots(ctx, topology.AllSlots().Minus(own)))
-	require.NoError(t, importer.operator.SetEpoch(ctx, 2))
-	require.NoError(t, importer.operator.AddSlots(ctx, own))
-	require.NoError(t, source.operator.Meet(ctx, netip.MustParseAddrPort(importer.Addr), importer.BusPort))
+	own, moved := topology.AllSlots().Lowest(1), topology.NewSlots(topology.Range{First: 12000, Last: 12300})
+	source, importer := startPair(t, version, passwords, own)
 	id := importer.await(t, "the importer to serve", func(info *snapshot.Info) bool { return info.StateOK }).ID
 	sourceID := source.await(t, "the source to serve", func(info *snapshot.Info) bool { return info.StateOK && info.View.Peers[id].Epoch == 2 }).ID
 	require.NoError(t, source.operator.BumpEpoch(ctx))
@@ -113,13 +120,8 @@ func TestAHeldServerIsOffTheBusUntilItIsIntroduced(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			ctx, passwords := t.Context(), NewPasswords()
-			stays, returns := startOnVolume(t, version, t.TempDir(), passwords), startOnVolume(t, version, t.TempDir(), passwords)
 			own := topology.AllSlots().Lowest(1)
-			require.NoError(t, stays.operator.SetEpoch(ctx, 1))
-			require.NoError(t, stays.operator.AddSlots(ctx, topology.AllSlots().Minus(own)))
-			require.NoError(t, returns.operator.SetEpoch(ctx, 2))
-			require.NoError(t, returns.operator.AddSlots(ctx, own))
-			require.NoError(t, stays.operator.Meet(ctx, netip.MustParseAddrPort(returns.Addr), returns.BusPort))
+			stays, returns := startPair(t, version, passwords, own)
 			id := returns.await(t, "one to serve", func(info *snapshot.Info) bool { return info.StateOK }).ID
 			peer := stays.await(t, "the other to serve", func(info *snapshot.Info) bool { return info.StateOK }).ID
 			returns.Stop()
