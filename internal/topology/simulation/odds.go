@@ -10,8 +10,8 @@ type odds struct {
 	gentle, planned float64
 	// edit is the chance that a storm begins with a change of the spec.
 	edit float64
-	// ambush is the chance that it follows one.
-	ambush                     float64
+	// ambushes puts one before each storm, or in its place.
+	ambushes                   bool
 	fewestStorms, fewestEvents int
 	// gaps are the usual times between a storm's events, and lulls those after it.
 	gaps, lulls []time.Duration
@@ -26,12 +26,12 @@ var usualOdds = odds{
 	lulls: []time.Duration{0, 3 * time.Second, 10 * time.Second, 30 * time.Second},
 }
 
-// harshOdds leave out the calm histories, and so meet a rare fault sooner.
+// harshOdds leave out the calm histories. More faults would find less: a cluster that is always down hands nothing over.
 var harshOdds = odds{
 	jitters: []float64{0.05, 0.15, 0.15}, writeRates: []float64{0.1, 0.5, 0.5}, keys: []int{3, 40, 40, 40},
-	gentle: 0.03, planned: 0.25, edit: 0.95, ambush: 0.8, fewestStorms: 2, fewestEvents: 5,
-	gaps:  []time.Duration{300 * time.Millisecond, 1500 * time.Millisecond, 1500 * time.Millisecond},
-	lulls: []time.Duration{0, 3 * time.Second, 3 * time.Second, 10 * time.Second},
+	planned: 0.25, edit: 0.2, ambushes: true, fewestStorms: 2, fewestEvents: 1,
+	gaps:  usualOdds.gaps,
+	lulls: []time.Duration{3 * time.Second, 10 * time.Second, 30 * time.Second},
 }
 
 func (s Setup) odds() *odds {

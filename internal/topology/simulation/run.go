@@ -37,7 +37,7 @@ type Outcome struct {
 type Setup struct {
 	Mode    v1alpha1.Mode
 	Volumes bool
-	// Harsh packs more faults closer together.
+	// Harsh aims its faults at changes of slots and roles.
 	Harsh bool
 }
 
@@ -65,8 +65,11 @@ func Run(setup Setup, seed uint64, tracing bool) Outcome {
 	}
 	w.ledger.rate = pick(w, odds.writeRates)
 	for range w.fromTo(odds.fewestStorms, mostStorms) {
-		if !w.gentle && w.chance(odds.ambush) {
-			w.ambush()
+		if odds.ambushes {
+			if w.ambush(); w.chance(0.3) {
+				w.runFor(8 * time.Second)
+				continue
+			}
 		}
 		w.storm(odds)
 	}

@@ -25,7 +25,7 @@ var (
 	seeds    = flag.Int("seeds", defaultSeeds, "the number of seeds to run")
 	first    = flag.Uint64("first", 0, "the seed to start from, or 0 to draw one")
 	onlySeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
-	harsh    = flag.Bool("harsh", false, "pack more faults closer together")
+	harsh    = flag.Bool("harsh", false, "aim the faults at changes of slots and roles")
 )
 
 var setups = []Setup{
