@@ -54,9 +54,10 @@ func (r *revival) heardEpoch(n *node) (heard uint64) {
 // It must be nobody's, as Valkey parts two primaries with the same epoch by giving one the highest.
 func (r *revival) epochBelow(sources []*node, importer *node) uint64 {
 	epoch := r.heardEpoch(importer)
-	for epoch > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool {
-		return n.shard != importer.shard && r.epochOf(n) == epoch || slices.Contains(sources, n) && n.self.Epoch < epoch
-	}) {
+	for _, source := range sources {
+		epoch = min(epoch, source.self.Epoch)
+	}
+	for epoch > 0 && slices.ContainsFunc(r.nodes, func(n *node) bool { return n.shard != importer.shard && r.epochOf(n) == epoch }) {
 		epoch--
 	}
 	return epoch
