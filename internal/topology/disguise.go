@@ -38,6 +38,7 @@ func (r *revival) around(plan Plan) Plan {
 		return r.nodes[slices.IndexFunc(r.nodes, func(n *node) bool { return n.Name == name })]
 	}
 	actions := r.plan.Actions
+	plan.Deposing = r.deposing()
 	for _, action := range plan.Actions {
 		if retire, ok := action.(Retire); ok && named(retire.Member).held() {
 			retire.Hurry, retire.Shutdown, retire.Linger, retire.Why = true, named(retire.Member).answers(), false, "another volume serves"
@@ -67,7 +68,7 @@ func (r *revival) around(plan Plan) Plan {
 		case r.disturbsHidden(action, named):
 		case !forgets || departed == nil || !departed.Volume.Exists:
 			actions = append(actions, action)
-		case r.outlived(departed):
+		case !plan.Deposing && r.outlived(departed):
 			// A forgotten server is banned for a minute, so none is forgotten while its volume might be started.
 			actions = append(actions, Discard{Claim: departed.Name})
 		}
@@ -77,7 +78,6 @@ func (r *revival) around(plan Plan) Plan {
 		plan.Availability = Unavailable
 	}
 	r.keepRecords(plan.Standings)
-	plan.Deposing = r.deposing()
 	plan.Actions = append(actions, r.overruleImporters(actions)...)
 	plan.Reunited, plan.HeardEpochs = r.plan.Reunited, r.plan.HeardEpochs
 	plan.Steps, plan.Stalls = append(r.plan.Steps, plan.Steps...), append(r.plan.Stalls, plan.Stalls...)
@@ -146,6 +146,6 @@ func (r *revival) disturbsHidden(action Action, named func(string) *node) bool {
 
 // outlived reports whether every slot is served, and a member's shard has all its copies in sync or nothing to copy.
 func (r *revival) outlived(n *node) bool {
-	served := r.covered && !slices.ContainsFunc(r.owners, (*node).held) && !r.deposing()
+	served := r.covered && !slices.ContainsFunc(r.owners, (*node).held)
 	return served && (n.shard.slotCount == 0 && n.shard.quiet() || count(r.counted(n.shard), func(other *node) bool { return other.inSync() && !other.held() }) >= r.copies())
 }

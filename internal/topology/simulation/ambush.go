@@ -61,9 +61,7 @@ func (w *world) strikeEnd(s *server) {
 		w.breakHost(s.host, pick(w, []hostFault{hostOff, hostOff, hostSplit, hostIsolated}))
 		w.lasting(func() { w.mendHost(s.host) })
 	case choice == 1:
-		for _, other := range those(w.servers, func(other *server) bool { return other.pod != nil && other.shard() == s.shard() }) {
-			w.kill(other, "killed with others")
-		}
+		w.killShard(s.shard(), "killed with others")
 	case choice <= 3 && w.durable:
 		pick(w, volumeAccidents)(w)
 	default:

@@ -14,6 +14,14 @@ func (w *world) kill(s *server, why string) {
 	w.strike(s, "every copy was killed")
 }
 
+func (w *world) killShard(shard int, why string) {
+	for _, s := range w.servers {
+		if s.pod != nil && s.shard() == shard {
+			w.kill(s, why)
+		}
+	}
+}
+
 func (w *world) freeze(s *server) {
 	w.logf("fault: %s freezes", s)
 	s.frozen, s.frozenAt, s.troubledAt = true, w.now, w.now

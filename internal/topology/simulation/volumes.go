@@ -160,11 +160,7 @@ var volumeAccidents = []event{
 // damage strikes one volume of a shard that has lost its power.
 func (w *world) damage(victim *server, spoil func(*volume)) {
 	v, had := w.volumeOf(victim.name), victim.keys
-	for _, s := range w.servers {
-		if s.pod != nil && s.shard() == victim.shard() {
-			w.kill(s, "the power is cut")
-		}
-	}
+	w.killShard(victim.shard(), "the power is cut")
 	if v != nil {
 		spoil(v)
 		w.logf("fault: the volume of %s is damaged: torn %t, unreadable %t, %d keys", victim, v.torn, v.unreadable, victim.keys.count())
