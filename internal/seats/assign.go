@@ -55,7 +55,7 @@ func (r *Row) Assign(seen *snapshot.Snapshot) (writes []*discoveryv1.EndpointSli
 		a.sendStandIn()
 	}
 	for _, seat := range a.seats {
-		r.Vacant = r.Vacant || seat.Pod == nil && a.stored[seat.Number] != nil
+		r.Vacant = r.Vacant || seat.Pod == nil && a.stored[seat.Number] != nil || a.opening(seat)
 		if write := a.write(seat); write != nil {
 			writes = append(writes, write)
 		} else if standIn := seat.StandIn; a.awaitsRecall(seat) {

@@ -34,7 +34,7 @@ type Row struct {
 	Complete bool
 	// AddedAt is when each seat was added to a load balancer that already served.
 	AddedAt []time.Time
-	// Vacant is true if, after Assign, a seat that clients may know leads nowhere.
+	// Vacant is true if, after Assign, a seat that clients may know refuses them.
 	Vacant bool
 
 	ports []corev1.ServicePort

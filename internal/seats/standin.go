@@ -35,18 +35,24 @@ func (a *assigning) standInAmong(members []*snapshot.Member) (standIn *snapshot.
 	return standIn
 }
 
-// sendStandIn opens the free seats between operations.
+// sendStandIn opens the free seats once no further member is to come, and between operations.
 func (a *assigning) sendStandIn() {
-	for number := range a.seats {
-		if a.stored[number] == nil || !a.free(number, "") {
-			continue
-		}
-		standIn := a.standInAmong(a.seen.Members)
-		if standIn == nil || slices.ContainsFunc(a.seen.Members, func(member *snapshot.Member) bool { return !a.mayStandIn(member) }) {
-			return
-		}
-		a.seats[number] = resources.Seat{Number: number, StandIn: standIn.Name, Pod: standIn.Object, Since: a.seen.Now}
+	var standIn *snapshot.Member
+	if !slices.ContainsFunc(a.seen.Members, func(member *snapshot.Member) bool { return !a.mayStandIn(member) }) {
+		standIn = a.standInAmong(a.seen.Members)
+	} else if a.Complete {
+		standIn = a.standInAmong(a.Lasting)
 	}
+	for number := range a.seats {
+		if standIn != nil && a.stored[number] != nil && a.free(number, "") {
+			a.seats[number] = resources.Seat{Number: number, StandIn: standIn.Name, Pod: standIn.Object, Since: a.seen.Now}
+		}
+	}
+}
+
+// opening reports whether some kube-proxy may still refuse a stand-in's seat. Nobody knocks at those.
+func (a *assigning) opening(seat resources.Seat) bool {
+	return seat.StandIn != "" && a.seen.Now.Sub(seat.Since).Abs() < lingerTime
 }
 
 // passOn leads spare seats straight from a member that leaves to a stand-in. One that closed would open again just

@@ -23,6 +23,7 @@ type table struct {
 	snapshot.Snapshot
 	service corev1.Service
 	wanted  int
+	vacant  bool
 }
 
 func newTable(names ...string) *table {
@@ -55,6 +56,7 @@ func (t *table) assign() []string {
 	row.Lasting = slices.DeleteFunc(slices.Clone(t.Members), func(m *snapshot.Member) bool { return m.Leaving() || m.Info == nil })
 	row.Complete = len(row.Lasting) >= t.wanted
 	writes, _ := row.Assign(&t.Snapshot)
+	t.vacant = row.Vacant
 	for _, write := range writes {
 		if i := slices.IndexFunc(t.Seating.Slices, func(slice discoveryv1.EndpointSlice) bool { return slice.Name == write.Name }); i >= 0 {
 			t.Seating.Slices[i] = *write
@@ -92,6 +94,22 @@ func TestANewMemberNeedsNoRecallWhileASeatIsBeingLeft(t *testing.T) {
 	table.retire("b")
 	table.add("d").Info = nil
 	assert.Equal(t, []string{"a", "", "a"}, table.assign())
+}
+
+func TestADrainEndsOnlyOnceTheSeatThatItLeftTakesClientsAgain(t *testing.T) {
+	table := newTable("a", "b")
+	table.retire("b")
+	require.Equal(t, []string{"a", ""}, table.assign())
+	table.add("c").Lifecycle = v1alpha1.LifecycleJoining
+	require.Equal(t, []string{"a", "", "c"}, table.assign())
+
+	table.Members = slices.Delete(table.Members, 1, 2)
+	assert.Equal(t, []string{"a", "a", "c"}, table.assign(), "it opens while the successor still syncs")
+	assert.True(t, table.vacant, "kube-proxy has yet to hear of it")
+
+	table.Now = table.Now.Add(lingerTime)
+	table.assign()
+	assert.False(t, table.vacant)
 }
 
 func TestAMemberThatIsBackGetsAnotherSeat(t *testing.T) {
