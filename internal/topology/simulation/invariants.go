@@ -93,7 +93,7 @@ func (w *world) checkCopies() {
 		if missing[shard].none() {
 			continue
 		}
-		if w.undoImports(shard); !missing[shard].and(w.ledger.owed[shard]).none() {
+		if w.undoImports(shard, nil); !missing[shard].and(w.ledger.owed[shard]).none() {
 			w.violate(NoLoss, "no server of shard %d has %d acknowledged writes", shard, missing[shard].count())
 		}
 	}
@@ -131,7 +131,7 @@ func (w *world) judgeRetirement(m *member) {
 	if w.hasTold(s) && s.promotedAt >= w.operator.readAt && s.hasSlots() {
 		return
 	}
-	w.undoImports(m.shard)
+	w.undoImports(m.shard, s)
 	if s.dependable() && (!m.pod.terminating() || !w.hasTold(s)) {
 		w.checkRetire(m, s)
 	}
@@ -139,11 +139,11 @@ func (w *world) judgeRetirement(m *member) {
 	w.excuseOvertaken(s)
 }
 
-// undoImports has a source answer for its writes again, if their importer has ended and it never gave them up.
-func (w *world) undoImports(shard int) {
+// undoImports has another shard's primary answer for writes that it has and serves, once their rival in this shard has ended or is retired.
+func (w *world) undoImports(shard int, retired *server) {
 	ours := w.ledger.owed[shard]
 	for _, s := range w.witnesses(shard) {
-		if !s.ended() {
+		if !s.ended() && s != retired {
 			ours = ours.minus(w.ledger.in(s.head().slots.Minus(w.keptFrom(s.head()))).and(s.keys))
 		}
 	}
