@@ -75,9 +75,9 @@ func (f *Fixture) Consistently(duration time.Duration, what string, check Check)
 
 func (f *Fixture) fail(format string, args ...any) {
 	f.T.Helper()
-	f.T.Errorf(format, args...)
+	// The reason comes last, where the tail of a log shows it.
 	f.Diagnose()
-	f.T.FailNow()
+	f.T.Fatalf(format, args...)
 }
 
 // WaitSettled waits until the servers have the Wanted shape and the further checks hold. A change that
