@@ -43,9 +43,8 @@ func (r *Row) Assign(seen *snapshot.Snapshot) (writes []*discoveryv1.EndpointSli
 		_, seated := r.held[member.Name]
 		return seated || member.Leaving() && !takesClients(member) || member.Pod.Phase > topology.PodRunning
 	})
-	spare := a.emptySeats() - len(newcomers)
-	a.recallStandIns(-spare)
-	a.passOn(spare)
+	a.passOn(a.emptySeats() - len(newcomers))
+	a.recallStandIns(len(newcomers) - a.emptySeats() - a.unusedSeats())
 	for _, member := range newcomers {
 		if a.mayTake(member) {
 			a.seat(member)

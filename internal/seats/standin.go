@@ -55,23 +55,35 @@ func (a *assigning) opening(seat resources.Seat) bool {
 	return seat.StandIn != "" && a.seen.Now.Sub(seat.Since).Abs() < lingerTime
 }
 
-// passOn leads spare seats straight from a member that leaves to a stand-in. One that closed would open again just
+// passOn leads seats straight from a member that leaves to a stand-in. One that closed would open again just
 // when that member's clients dial it, and a dial hangs if it comes while kube-proxy opens a port.
 func (a *assigning) passOn(spare int) {
 	for number := range a.seats {
 		seat := &a.seats[number]
-		if spare <= 0 || seat.Pod != nil || !a.open(number) {
+		if seat.Pod != nil || !a.open(number) {
 			continue
 		}
+		// The record has room for one member that may still have clients through it.
 		leaver := a.seen.Member(cmp.Or(seat.StandIn, seat.Holder))
-		// A holder's seat is its successor's, and the record has room for one member that may still have clients through it.
-		if leaver == nil || !leaver.Leaving() || seat.StandIn == "" && !a.Complete || seat.StandIn != "" && a.seen.Member(seat.Holder) != nil {
+		if leaver == nil || !leaver.Leaving() || seat.StandIn != "" && a.seen.Member(seat.Holder) != nil {
 			continue
 		}
-		if standIn := a.standInAmong(a.Lasting); standIn != nil {
+		// In a roll a holder's seat is its successor's. One that is evicted leaves with all its clients, who dial it at once.
+		evicted := seat.StandIn == "" && leaver.Pod.Terminating
+		if standIn := a.standInAmong(a.Lasting); standIn != nil && (evicted || spare > 0 && (a.Complete || seat.StandIn != "")) {
 			seat.Holder, seat.StandIn, seat.Pod, spare = leaver.Name, standIn.Name, standIn.Object, spare-1
 		}
 	}
+}
+
+// unusedSeats counts those that no client knows, and that a new member can have at once.
+func (a *assigning) unusedSeats() (count int) {
+	for number := a.highest + 1; number < len(a.seats); number++ {
+		if a.serves(number, a.seen.Now) && a.free(number, "") {
+			count++
+		}
+	}
+	return count
 }
 
 // emptySeats counts those that clients may know, and that a new member can soon have.

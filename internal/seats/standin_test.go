@@ -96,7 +96,7 @@ func TestANewMemberNeedsNoRecallWhileASeatIsBeingLeft(t *testing.T) {
 	assert.Equal(t, []string{"a", "", "a"}, table.assign())
 }
 
-func TestADrainEndsOnlyOnceTheSeatThatItLeftTakesClientsAgain(t *testing.T) {
+func TestAnOperationEndsOnlyOnceTheSeatThatItLeftTakesClientsAgain(t *testing.T) {
 	table := newTable("a", "b")
 	table.retire("b")
 	require.Equal(t, []string{"a", ""}, table.assign())
@@ -110,6 +110,24 @@ func TestADrainEndsOnlyOnceTheSeatThatItLeftTakesClientsAgain(t *testing.T) {
 	table.Now = table.Now.Add(lingerTime)
 	table.assign()
 	assert.False(t, table.vacant)
+}
+
+func TestTheSeatOfAnEvictedMemberNeverCloses(t *testing.T) {
+	table := newTable("a", "b")
+	replace := func(evicted, successor string) []string {
+		table.retire(evicted)
+		table.Member(evicted).Pod.Terminating = true
+		starting := table.add(successor)
+		info := starting.Info
+		starting.Info = nil
+		leads := table.assign()
+		starting.Info, table.Members = info, slices.Delete(table.Members, 1, 2)
+		table.assign()
+		return leads
+	}
+	assert.Equal(t, []string{"a", "a"}, replace("b", "c"))
+	assert.Equal(t, []string{"a", "a", "a"}, replace("c", "d"), "nobody is recalled while a seat is unused")
+	assert.Equal(t, []string{"a", "", "a", "a"}, replace("d", "e"), "the successor gets one that was left earlier")
 }
 
 func TestAMemberThatIsBackGetsAnotherSeat(t *testing.T) {
