@@ -46,7 +46,7 @@ func (r *revival) around(plan Plan) Plan {
 		}
 		if failover, ok := action.(Failover); ok && failover.Mode != FailoverPlain {
 			heir := named(failover.Member)
-			if importers := r.unheardImporters(heir); len(importers) > 0 {
+			if importers := append(r.unheardImporters(heir), filter(r.possibleImporters(heir.shard), r.soonHeard)...); len(importers) > 0 {
 				r.step("shard %d: waiting for %s to hear from %s, which may have taken over its slots", heir.Shard, heir.Name, importers[0].Name)
 				continue
 			}

@@ -146,16 +146,24 @@ func (r *revival) unheardImporters(replica *node) []*node {
 	})
 }
 
-// possibleImporters returns the dormant or silent members of other shards that may have taken over some of a primary's slots with no
-// witness. On starting, such a one would have it delete what it has taken since.
-func (r *revival) possibleImporters(source *node) []*node {
-	if source.self.Slots.Empty() || !r.uneven() {
+// possibleImporters returns the dormant or silent members of other shards that may have taken over some of a shard's slots with no
+// witness. On starting, such a one would have the shard's primary delete what it has taken since.
+func (r *revival) possibleImporters(source *shard) []*node {
+	if !r.uneven() {
 		return nil
 	}
 	return filter(r.nodes, func(n *node) bool {
 		away := r.isDormant(n) && !n.Volume.Replaced && r.mayHaveLed(n) || n == n.shard.leader && n.silent() && n.Volume.Exists
-		return n.shard != source.shard && !n.joining() && away
+		return n.shard != source && !n.joining() && away
 	})
+}
+
+// soonHeard reports whether a possible importer is worth holding up a promotion for. The kubelet may have yet to tell of its death.
+func (r *revival) soonHeard(n *node) bool {
+	if r.isDormant(n) {
+		return r.coming(n)
+	}
+	return n.SilentFor < NodeTimeout
 }
 
 // deposing reports whether an owner will yet hear of a dead importer, and delete the keys that only that one's shard then has.

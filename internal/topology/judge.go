@@ -158,7 +158,11 @@ func (r *revival) passedOn(primary *node, others []*node) (slots Slots) {
 }
 
 func (r *revival) free(n *node, why string, setBack Slots) {
-	if absent := filter(append(r.unheardImporters(n), r.possibleImporters(n)...), func(importer *node) bool { return !importer.answers() }); len(absent) > 0 {
+	importers := r.unheardImporters(n)
+	if !n.self.Slots.Empty() {
+		importers = append(importers, r.possibleImporters(n.shard)...)
+	}
+	if absent := filter(importers, func(importer *node) bool { return !importer.answers() }); len(absent) > 0 {
 		r.stallOnVolume(absent[0])
 		return
 	}

@@ -96,7 +96,8 @@ func (r *revival) alive(n *node) bool {
 	}
 	if leader := n.shard.leader; !n.isPrimary() && leader != nil && leader.sleeps() {
 		// One that has yet to catch up lacks what its primary's volume has, and so may one that was out of touch until that had loaded.
-		if n.joining() && !n.Volume.Revived && leader.Pod.HostState == HostReady || leader.answers() && leader.loaded() > n.loaded() || r.misled(n) {
+		fuller := leader.answers() && leader.loaded() > n.loaded() && (!leader.Volume.Replaced || !n.Server.Held)
+		if n.joining() && !n.Volume.Revived && leader.Pod.HostState == HostReady || fuller || r.misled(n) {
 			return false
 		}
 		// One that has missed writes may have more keys only because it has missed their deletion.

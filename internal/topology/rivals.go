@@ -15,7 +15,11 @@ func (r *revival) inReserve(n *node) bool {
 
 // outranked reports whether a replaced volume has no say. It may have more keys only because slots have left since.
 func (r *revival) outranked(n *node) bool {
-	return n.Volume.Replaced && r.uncontested(n).Empty() && slices.ContainsFunc(r.dormant[n.shard], func(newer *node) bool {
+	return n.Volume.Replaced && slices.ContainsFunc(r.dormant[n.shard], func(newer *node) bool {
+		if !r.uncontested(n).Empty() {
+			// Its successor's epoch may have been no higher, so that it has won the slots back on starting.
+			return r.current(newer) && newer.self.Follows == n.ID && !newer.LastSlots.Empty()
+		}
 		return r.current(newer) || n.Volume.PredatesMove && r.whole(newer)
 	})
 }
@@ -123,7 +127,7 @@ func (r *revival) sheltered(n *node) bool {
 	if !n.held() || !n.Volume.MetAt.IsZero() || n.self.Slots.Empty() {
 		return false
 	}
-	for _, successor := range filter(r.dormant[n.shard], func(other *node) bool { return other != n && r.epochOf(other) > n.self.Epoch }) {
+	for _, successor := range filter(n.shard.nodes, func(other *node) bool { return other != n && (r.isDormant(other) || other.held()) && r.epochOf(other) > n.self.Epoch }) {
 		taken := func(witness *node) Slots {
 			return witness.Server.View.Peers[successor.ID].Slots.Intersect(n.self.Slots)
 		}
