@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"net/netip"
 	"slices"
 	"time"
 
@@ -105,12 +106,8 @@ func (w *world) receive(s, sender *server) {
 		return
 	}
 	if p.ip != sender.ip || p.portLost || p.addressLost && w.durable {
-		if p.ip, p.portLost, p.addressLost, p.nextPing = sender.ip, false, false, w.now; s.self.follows == sender {
-			// Valkey closes the link that it has to the old address, and keepLink sees to the rest.
-			if s.upstream = sender.ip; s.source != sender {
-				s.source = nil
-			}
-		}
+		p.portLost, p.addressLost = false, false
+		w.readdress(s, p, sender.ip)
 	}
 	s.currentEpoch = max(s.currentEpoch, sender.currentEpoch)
 	if sender.isPrimary() {
@@ -119,6 +116,16 @@ func (w *world) receive(s, sender *server) {
 		w.hearReplica(s, p)
 	}
 	w.hearGossip(s, sender)
+}
+
+// readdress has a server dial a peer elsewhere, also to replicate it.
+func (w *world) readdress(s *server, p *peer, ip netip.Addr) {
+	if p.ip, p.nextPing = ip, w.now; s.self.follows == p.of {
+		// Valkey closes the link that it has to the old address, and keepLink sees to the rest.
+		if s.upstream = ip; s.source != p.of {
+			s.source = nil
+		}
+	}
 }
 
 func (w *world) hearPrimary(s *server, p *peer) {
@@ -225,7 +232,8 @@ func (w *world) hearGossip(s, sender *server) {
 		ours := s.peer(theirs.of)
 		// It takes the address of a peer that it has lost from anybody who has not, be that right or wrong.
 		if ours != nil && ours != s.self && theirs != sender.self && (ours.timedOut || ours.failed) && !theirs.suspected() && (ours.ip != theirs.ip || ours.portLost != theirs.portLost) {
-			ours.ip, ours.portLost, ours.nextPing = theirs.ip, theirs.portLost, w.now
+			ours.portLost = theirs.portLost
+			w.readdress(s, ours, theirs.ip)
 		}
 		switch {
 		case theirs.addressLost || ours == s.self || theirs == sender.self:
