@@ -128,7 +128,8 @@ func byHistory(a, b, primary *node) int {
 	if a.Server.History == b.Server.History {
 		return 0
 	}
-	if order := before(!a.Stale, !b.Stale); order != 0 || !primary.Volume.Exists {
+	mayHaveRestarted := primary.Volume.Revived || primary.Volume.Exists && primary.Pod.Phase == PodGone
+	if order := before(!a.Stale, !b.Stale); order != 0 || !mayHaveRestarted {
 		return order
 	}
 	return cmp.Or(before(a.Server.Unheard >= 0, b.Server.Unheard >= 0), cmp.Compare(a.Server.Unheard, b.Server.Unheard))
