@@ -22,7 +22,7 @@ func (r *revival) overruleImporters(planned []Action) (outranks []Action) {
 	}
 	for _, n := range r.nodes {
 		// One that was heard after all has gone back too far. Its peers would vote for no heir of it.
-		if n.Volume.Revived && !n.held() && n.isPrimary() && r.covered && r.heardEpoch(n) > n.self.Epoch {
+		if n.Volume.Revived && !n.held() && n.isPrimary() && r.covered && (r.heardEpoch(n) > n.self.Epoch || r.overshadowed(n)) {
 			outrank(n)
 		}
 		sources := r.survivingSources(n)

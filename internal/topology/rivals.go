@@ -78,6 +78,14 @@ func (r *revival) aboutToBeDeposed(n *node) bool {
 	return inTime && slices.ContainsFunc(n.shard.nodes, func(successor *node) bool { return r.willDepose(successor, n) })
 }
 
+// overshadowed reports whether the others give an old volume's slots to a dead successor that it never knew. It ignores
+// what they say of that one, so they would never accept it as the primary.
+func (r *revival) overshadowed(n *node) bool {
+	return len(r.dormant) == 0 && n.slots.Equal(n.self.Slots) && slices.ContainsFunc(n.shard.nodes, func(successor *node) bool {
+		return successor.dead() && !n.Server.View.Knows(successor.ID) && r.willDepose(successor, n)
+	})
+}
+
 // keptPrimary returns a dead or silent primary of the source's shard whose volume is still kept, or nil. On hearing of its successor that
 // becomes a replica and keeps its keys, but only if the successor still has all its slots.
 func (r *revival) keptPrimary(source *node) *node {

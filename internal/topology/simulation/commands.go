@@ -34,6 +34,8 @@ var serverCommands = map[string]func(*player, *server){
 			v.torn, s.keys = true, s.keys.minus(p.ledger.since(p.ledger.arrivals[len(p.ledger.arrivals)/2]))
 		})
 	},
+	// It runs on, and its files will never load.
+	"ruin": func(p *player, s *server) { p.volumeOf(s.name).unreadable = true },
 	"evict": func(p *player, s *server) {
 		if !p.evict(s.pod) {
 			p.say("the budget refuses to evict %s", s)
