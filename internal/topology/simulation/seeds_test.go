@@ -18,8 +18,8 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
-// Some new seeds with volumes still fail, so by default only this range guards them.
-const defaultSeeds, firstWithVolumes, seedsWithVolumes = 2000, 1000, 700
+// Seeds with volumes take longer, so by default fewer run.
+const defaultSeeds, seedsWithVolumes = 2000, 700
 
 var (
 	seeds    = flag.Int("seeds", defaultSeeds, "the number of seeds to run")
@@ -62,9 +62,10 @@ func runSeeds(t *testing.T, setup Setup) {
 		return
 	}
 	from, count := *first, *seeds
-	if from == 0 && setup.Volumes && count == defaultSeeds {
-		from, count = firstWithVolumes, seedsWithVolumes
-	} else if from == 0 {
+	if setup.Volumes && count == defaultSeeds {
+		count = seedsWithVolumes
+	}
+	if from == 0 {
 		from = 1 + rand.Uint64N(1<<40)
 	}
 	t.Logf("-first=%d -seeds=%d", from, count)
