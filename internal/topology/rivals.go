@@ -135,7 +135,9 @@ func (r *revival) sheltered(n *node) bool {
 	if !n.held() || !n.Volume.MetAt.IsZero() || n.self.Slots.Empty() {
 		return false
 	}
-	for _, successor := range filter(n.shard.nodes, func(other *node) bool { return other != n && (r.isDormant(other) || other.held()) && r.epochOf(other) > n.self.Epoch }) {
+	for _, successor := range filter(n.shard.nodes, func(other *node) bool {
+		return other != n && (r.isDormant(other) || other.held()) && r.epochOf(other) > n.self.Epoch
+	}) {
 		taken := func(witness *node) Slots {
 			return witness.Server.View.Peers[successor.ID].Slots.Intersect(n.self.Slots)
 		}
