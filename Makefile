@@ -80,7 +80,7 @@ e2e: up clients ## Run the scenarios in the sandbox; RUN and SKIP pick by regexp
 manual: up clients ## Follow each page of the manual in the sandbox, and install a release's downloads
 	$(SANDBOX_TEST) -tags sandbox,long -timeout 45m -run '$(or $(value RUN),TestTheManual|TestTheDownloads)' ./e2e
 
-chaos: up ## Inject seeded faults for DURATION (2m); a new seed is drawn and printed unless SEED=n repeats one
+chaos: up clients ## Inject seeded faults for DURATION (2m); a new seed is drawn and printed unless SEED=n repeats one
 	$(SANDBOX_TEST) -timeout 0 ./chaos -args -duration=$(DURATION) $(if $(SEED),-seed=$(SEED))
 
 bench: up clients ## Measure the figures of docs/performance.md, and stop the sandbox; RUN=regexp picks some
