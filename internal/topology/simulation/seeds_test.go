@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -22,7 +23,7 @@ import (
 const defaultSeeds, seedsWithVolumes = 2000, 700
 
 var (
-	seeds    = flag.Int("seeds", defaultSeeds, "the number of seeds to run")
+	seeds    = flag.Int("seeds", 0, "the number of seeds to run, or 0 for the default")
 	first    = flag.Uint64("first", 0, "the seed to start from, or 0 to draw one")
 	onlySeed = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	harsh    = flag.Bool("harsh", false, "aim the faults at changes of slots and roles")
@@ -61,9 +62,9 @@ func runSeeds(t *testing.T, setup Setup) {
 		require.Nil(t, Run(setup, *onlySeed, false).Violation)
 		return
 	}
-	from, count := *first, *seeds
-	if setup.Volumes && count == defaultSeeds {
-		count = seedsWithVolumes
+	from, count := *first, cmp.Or(*seeds, defaultSeeds)
+	if setup.Volumes {
+		count = cmp.Or(*seeds, seedsWithVolumes)
 	}
 	if from == 0 {
 		from = 1 + rand.Uint64N(1<<40)
