@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
@@ -40,7 +41,7 @@ type outage struct {
 // play runs a script on a converged cluster, verifies the outcome, and returns the wish that now holds.
 func play(f *harness.Fixture, store harness.Store, start wish, script []cue) wish {
 	r := &round{f: f, store: store, first: start, wish: start, struck: map[string]bool{}, unreplicated: start.replicas == 0}
-	ledger := f.StartLedger()
+	ledger, earlierLoss := f.StartLedger(), f.Cluster().Status.LastDataLoss
 	r.trace("start", fmt.Sprintf("%+v", start))
 	for _, cue := range script {
 		r.trace(cue.event.name, cue.event.play(r, cue.choice))
@@ -61,14 +62,17 @@ func play(f *harness.Fixture, store harness.Store, start wish, script []cue) wis
 	r.awaitReplicas()
 	r.trace("end", "the replicas have caught up")
 
-	lost := r.unexcused(ledger.Close().Lost)
-	if len(lost) > 0 {
+	missing := ledger.Close().Lost
+	if lost := r.unexcused(missing); len(lost) > 0 {
 		f.T.Fatalf("%d acknowledged writes are lost that no fault accounts for, from %s to %s; the excuses are %v",
 			len(lost), lost[0], lost[len(lost)-1], r.excuses)
 	}
 	f.RequireStored()
 	r.verifyBackups()
-	require.Nil(f.T, f.Cluster().Status.LastDataLoss)
+	// An outvoted primary's last writes are excused, and the operator is right to report them.
+	if loss := f.Cluster().Status.LastDataLoss; !assert.ObjectsAreEqual(earlierLoss, loss) {
+		require.True(f.T, loss != nil && loss.Partial && len(missing) > 0, "the status reports a loss that the ledger does not show: %+v", loss)
+	}
 	return r.wish
 }
 

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -34,14 +35,14 @@ func (w Write) String() string {
 // Victim is a server that an injected fault has struck.
 type Victim struct {
 	Pod, IP string
-	// Seat is the address and port that it announced, if not its own.
-	Seat string
+	// Seats are the addresses that it announced, with their ports.
+	Seats []string
 	// Slots are those that it owned or was importing just before, by its own word.
 	Slots Slots
 }
 
 func (v Victim) acknowledged(write Write) bool {
-	return write.Host == v.IP || v.Seat != "" && write.Host == v.Seat || strings.HasPrefix(write.Host, v.Pod+".")
+	return write.Host == v.IP || slices.Contains(v.Seats, write.Host) || strings.HasPrefix(write.Host, v.Pod+".")
 }
 
 // Excuse allows the loss of a few writes to one server. It rests only on a fault that the test injected and on what

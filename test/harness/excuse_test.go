@@ -48,6 +48,15 @@ func TestWhatAFaultExcuses(t *testing.T) {
 	}
 }
 
+func TestAVictimIsKnownByItsSeatsName(t *testing.T) {
+	view, err := parseView("a1 10.96.0.7:6380@16379,cache-seats.shop.svc myself,master - 0 0 1 connected 0-5460\n", "")
+	require.NoError(t, err)
+	victim := Victim{Pod: "cache-a", Seats: view.Myself().addresses()}
+	for host, own := range map[string]bool{"10.96.0.7:6380": true, "cache-seats.shop.svc:6380": true, "cache-seats.shop.svc:6381": false} {
+		assert.Equal(t, own, victim.acknowledged(Write{Host: host}), host)
+	}
+}
+
 func TestAnExcuseIsBoundedForEachWriter(t *testing.T) {
 	now := time.Now()
 	first, second := Write{ownKey, testVictim.IP, now, now}, Write{secondOwnKey, testVictim.IP, now, now}

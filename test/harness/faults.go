@@ -80,9 +80,9 @@ func (f *Fixture) Victim(pod corev1.Pod) Victim {
 	if migrationsErr != nil && !f.IsStandalone() || err != nil || !server.IsPrimary() {
 		return victim
 	}
-	victim.Slots, victim.Seat = server.View.Myself().Slots, server.View.Myself().address()
+	victim.Slots, victim.Seats = server.View.Myself().Slots, server.View.Myself().addresses()
 	if f.IsStandalone() {
-		victim.Seat = strings.TrimSuffix(f.ServiceAddress(""), ":"+valkeyPort)
+		victim.Seats = []string{strings.TrimSuffix(f.ServiceAddress(""), ":"+valkeyPort)}
 	}
 	for _, migration := range migrations {
 		if migration.Operation == "IMPORT" && migration.Running() {

@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -16,8 +17,8 @@ import (
 
 // Member is one line of CLUSTER NODES.
 type Member struct {
-	// IP and Port are the announced ones, which need not be a pod's.
-	ID, IP, Port string
+	// IP, Hostname and Port are the announced ones, which need not be a pod's.
+	ID, IP, Hostname, Port string
 	// Flags are such as myself, master, slave, fail? and handshake.
 	Flags []string
 	// PrimaryID is empty for a primary.
@@ -44,6 +45,11 @@ func (m Member) Owned() int {
 func (m Member) SlotText() string { return m.Slots.String() }
 
 func (m Member) address() string { return net.JoinHostPort(m.IP, m.Port) }
+
+// addresses are those that a redirect may give for it: with TLS, that is its name.
+func (m Member) addresses() []string {
+	return []string{m.address(), net.JoinHostPort(cmp.Or(m.Hostname, m.IP), m.Port)}
+}
 
 // View is one server's idea of its cluster, by node ID.
 type View []Member
@@ -92,7 +98,9 @@ func parseView(text, ownIP string) (View, error) {
 			return nil, fmt.Errorf("CLUSTER NODES has a short line: %q", line)
 		}
 		member := Member{ID: fields[0], Flags: strings.Split(fields[2], ","), PrimaryID: strings.TrimPrefix(fields[3], "-")}
-		endpoint, _, _ := strings.Cut(fields[1], "@")
+		endpoint, bus, _ := strings.Cut(fields[1], "@")
+		_, extras, _ := strings.Cut(bus, ",")
+		member.Hostname, _, _ = strings.Cut(extras, ",")
 		colon := strings.LastIndex(endpoint, ":")
 		if member.IP, member.Port = endpoint[:max(0, colon)], endpoint[colon+1:]; member.IP == "" && member.Is("myself") {
 			member.IP = ownIP
