@@ -139,6 +139,11 @@ type ValkeyNodeStatus struct {
 	// If it is promoted meanwhile, that is reported as a loss.
 	// +optional
 	Stale bool `json:"stale,omitempty"`
+	// The port of the seat that the server last announced. No other gets it while this one may still run.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=65535
+	// +optional
+	SeatPort int32 `json:"seatPort,omitempty"`
 
 	// True once a standalone's primary has stepped down: it has closed its port and every connection.
 	// +optional

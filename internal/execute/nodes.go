@@ -80,6 +80,7 @@ func (r *run) recordStanding(ctx context.Context, standing plan.Standing) error 
 			status.Live = v1alpha1.LiveStatus{}
 		}
 		status.Role, status.Slots, status.Sync, status.Host = standing.Role, standing.Slots, standing.Sync, standing.Host
+		status.SeatPort = standing.SeatPort
 		// Until a loss is on the cluster's record, this one is all that tells of it.
 		if !r.outcome.Unrecorded || len(r.plan.Setbacks) == 0 {
 			status.Stale, status.Restarts = standing.Stale, standing.Restarts

@@ -27,6 +27,7 @@ type Standing struct {
 	Sync         v1alpha1.SyncState
 	Stale        bool
 	Restarts     int32
+	SeatPort     int32
 	// Ready is nil if the pod's readiness gate stays as it is.
 	Ready *bool
 }
@@ -62,8 +63,13 @@ func (p *planning) keepRecords() {
 
 func (p *planning) keepStanding(member *snapshot.Member, stands topology.Standing) {
 	stored := &member.Node.Status
-	was := Standing{Member: member.Name, Host: stored.Host, Role: stored.Role, Slots: stored.Slots, Sync: stored.Sync, Stale: stored.Stale, Restarts: stored.Restarts}
-	standing := Standing{Member: member.Name, Host: cmp.Or(member.Pod.Host, was.Host), Role: stands.Role, Slots: stands.Slots.String(), Sync: stands.Sync, Stale: stands.Stale, Restarts: was.Restarts}
+	was := Standing{Member: member.Name, Host: stored.Host, Role: stored.Role, Slots: stored.Slots, Sync: stored.Sync, Stale: stored.Stale, Restarts: stored.Restarts, SeatPort: stored.SeatPort}
+	standing := was
+	standing.Host, standing.Role, standing.Slots = cmp.Or(member.Pod.Host, was.Host), stands.Role, stands.Slots.String()
+	standing.Sync, standing.Stale = stands.Sync, stands.Stale
+	if member.Info != nil {
+		standing.SeatPort = int32(member.Info.Announced.Port)
+	}
 	if stands.Role == "" && (!stands.Slots.Empty() || was.Role != v1alpha1.RolePrimary) {
 		standing.Role = was.Role
 	}

@@ -21,7 +21,7 @@ type assigning struct {
 	seats  []resources.Seat
 	// highest is the last seat on record. Those before it were given out first.
 	highest int
-	// listed holds, by address, the servers that any server sends clients to.
+	// listed is filled by listings when it is first needed.
 	listed map[netip.AddrPort][]topology.ID
 }
 
@@ -120,17 +120,29 @@ func (a *assigning) free(number int, taker topology.ID) bool {
 	if a.taken(a.seats[number]) {
 		return false
 	}
+	endpoint := a.endpoint(number)
 	if a.listed == nil {
-		a.listed = map[netip.AddrPort][]topology.ID{}
-		for _, view := range views(a.seen.Members) {
-			for id, peer := range view.Peers {
-				address := netip.AddrPortFrom(peer.Listed.IP, peer.Listed.Port)
-				a.listed[address] = append(a.listed[address], id)
-			}
+		a.listed = listings(a.seen.Members, endpoint.IP)
+	}
+	return !slices.ContainsFunc(a.listed[netip.AddrPortFrom(endpoint.IP, endpoint.Port)], func(id topology.ID) bool { return id != taker })
+}
+
+// listings returns, by address, the servers that any server may send clients to. The seats are at host.
+func listings(members []*snapshot.Member, host netip.Addr) map[netip.AddrPort][]topology.ID {
+	listed := map[netip.AddrPort][]topology.ID{}
+	add := func(id topology.ID, address netip.AddrPort) { listed[address] = append(listed[address], id) }
+	for _, view := range views(members) {
+		for id, peer := range view.Peers {
+			add(id, netip.AddrPortFrom(peer.Listed.IP, peer.Listed.Port))
 		}
 	}
-	endpoint := a.endpoint(number)
-	return !slices.ContainsFunc(a.listed[netip.AddrPortFrom(endpoint.IP, endpoint.Port)], func(id topology.ID) bool { return id != taker })
+	// A retired one that is out of touch may have been forgotten, and the slice that named it goes with a stand-in's pod.
+	for _, member := range members {
+		if member.Info == nil && member.Leaving() && member.Pod.Phase == topology.PodRunning {
+			add(member.ID, netip.AddrPortFrom(host, uint16(member.Node.Status.SeatPort)))
+		}
+	}
+	return listed
 }
 
 // best returns the free seat that the member announces, or else the one that was left last, which most clients know.

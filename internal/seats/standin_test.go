@@ -112,6 +112,17 @@ func TestAnOperationEndsOnlyOnceTheSeatThatItLeftTakesClientsAgain(t *testing.T)
 	assert.False(t, table.vacant)
 }
 
+func TestASeatStaysWithASilentMemberWhenItsSliceIsGone(t *testing.T) {
+	table := newTable("a", "b")
+	table.retire("b")
+	silent := table.Member("b")
+	silent.ID, silent.Info, silent.Node.Status.SeatPort = "id-b", nil, NewRow(&table.service).ports[1].Port
+	table.Seating.Slices = table.Seating.Slices[:1]
+
+	table.add("c")
+	assert.Equal(t, []string{"a", "", "c"}, table.assign())
+}
+
 func TestTheSeatOfAnEvictedMemberNeverCloses(t *testing.T) {
 	table := newTable("a", "b")
 	replace := func(evicted, successor string) []string {

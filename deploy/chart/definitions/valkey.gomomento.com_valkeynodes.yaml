@@ -555,6 +555,13 @@ spec:
                 required:
                 - time
                 type: object
+              seatPort:
+                description: The port of the seat that the server last announced.
+                  No other gets it while this one may still run.
+                format: int32
+                maximum: 65535
+                minimum: 0
+                type: integer
               slots:
                 description: The slots that the server owns, such as `0-5460,9000`.
                 type: string
