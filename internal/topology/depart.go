@@ -88,6 +88,10 @@ func (p *planning) failed(n *node) bool {
 	if peer := view.Peers[n.ID]; !peer.Suspected || max(peer.Unanswered, n.SilentFor) < failedAfter || n.linked() && n != leader {
 		return false
 	}
+	// A retired primary that is back from a partition may not have heard that this one succeeded it.
+	if n.silent() && n.active() && judge == leader && leader.leaving() && !p.desired.Standalone {
+		return false
+	}
 	// A deposed primary may have gone on to import the slots of one that is behind the same partition.
 	if n.silent() && view.Peers[n.ID].Follows == "" && n.active() && slices.ContainsFunc(p.owners, (*node).silent) {
 		return false

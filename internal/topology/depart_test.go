@@ -30,3 +30,17 @@ func TestACopyIsKeptInAClusterThatLooksUnfounded(t *testing.T) {
 	assert.False(t, retiresReplicaWith(3))
 	assert.True(t, retiresReplicaWith(0))
 }
+
+func TestARetiredPrimaryCondemnsNoSilentMember(t *testing.T) {
+	retires := func(lifecycle v1alpha1.Lifecycle) []Retire {
+		primary := serving("primary", 0, map[ID]Peer{
+			"primary":   {Epoch: 1, Slots: AllSlots()},
+			"successor": {Follows: "primary", Suspected: true, Unanswered: time.Minute},
+		})
+		successor := exited("successor", 0)
+		primary.Lifecycle, successor.Pod = lifecycle, Pod{Phase: PodRunning, HostState: HostNotReady}
+		return planned[Retire](Desired{Shards: 1, Replicas: 1}, primary, successor)
+	}
+	assert.Empty(t, retires(v1alpha1.LifecycleLeaving))
+	assert.Equal(t, []Retire{{Member: "successor", Why: "it does not answer", Hurry: true}}, retires(v1alpha1.LifecycleActive))
+}
