@@ -44,7 +44,9 @@ func (p *planning) join() {
 // unseal waits while a replica of another server may dial this one's address.
 func (p *planning) unseal(n *node) {
 	// A replica that is let go dials its primary's last address, whoever has that now.
-	if leader := n.shard.leader; !n.Server.Sealed && !n.Server.Held || n.Server.Held && !n.isPrimary() && (!leader.answers() || n.Server.Upstream != leader.Pod.IP) {
+	leader := n.shard.leader
+	dialsItsPrimary := leader.answers() && n.self.Follows == leader.ID && n.Server.Upstream == leader.Pod.IP
+	if !n.Server.Sealed && !n.Server.Held || n.Server.Held && !n.isPrimary() && !dialsItsPrimary {
 		return
 	}
 	mistaken := func(other *node) bool {

@@ -78,11 +78,13 @@ func (r *revival) aboutToBeDeposed(n *node) bool {
 	return inTime && slices.ContainsFunc(n.shard.nodes, func(successor *node) bool { return r.willDepose(successor, n) })
 }
 
-// overshadowed reports whether the others give an old volume's slots to a dead successor that it never knew. It ignores
-// what they say of that one, so they would never accept it as the primary.
+// overshadowed reports whether the others give an old volume's slots to a dead successor, and it ignores what they say of
+// that one: it never knew it, or has its epoch already. They would never accept it as the primary.
 func (r *revival) overshadowed(n *node) bool {
 	return len(r.dormant) == 0 && n.slots.Equal(n.self.Slots) && slices.ContainsFunc(n.shard.nodes, func(successor *node) bool {
-		return successor.dead() && !n.Server.View.Knows(successor.ID) && r.willDepose(successor, n)
+		// No view shows a replica's own epoch, so only time tells. One that is still held was compared, and passed over.
+		unmoved := successor.held() && r.now.Sub(n.Volume.MetAt) > otherPatience
+		return successor.dead() && (!n.Server.View.Knows(successor.ID) || unmoved) && r.willDepose(successor, n)
 	})
 }
 

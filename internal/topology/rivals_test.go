@@ -1,0 +1,43 @@
+package topology
+
+import (
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+func TestAHeldReplicaDialsNoEmptyServerAtItsPrimarysAddress(t *testing.T) {
+	unsealed := func(follows ID) []Unseal {
+		view := map[ID]Peer{"unhoused": {Epoch: 1, Slots: AllSlots()}, "newcomer": {}, "replica": {Follows: follows}}
+		newcomer, replica := serving("newcomer", 0, view), serving("replica", 0, view)
+		newcomer.Lifecycle, newcomer.Join = v1alpha1.LifecycleJoining, v1alpha1.JoinShard
+		newcomer.Pod.IP, replica.Pod.IP = netip.MustParseAddr("10.0.0.7"), netip.MustParseAddr("10.0.0.9")
+		newcomer.Server.Keys, replica.Server.Held, replica.Server.Upstream = 0, true, newcomer.Pod.IP
+		return planned[Unseal](Desired{Shards: 1, Replicas: 1}, newcomer, replica)
+	}
+	assert.Empty(t, unsealed("unhoused"))
+	assert.Equal(t, []Unseal{{Member: "replica"}}, unsealed("newcomer"))
+}
+
+// The old volume lists its successor as a replica, whose own epoch no view shows.
+func TestAnOldVolumeOutranksASuccessorThatWasPassedOver(t *testing.T) {
+	outranks := func(sinceMeeting time.Duration, successorsStarts int) []Outrank {
+		old := serving("old", 0, map[ID]Peer{
+			"old": {Epoch: 2, Slots: lowerHalf}, "successor": {Epoch: 2, Follows: "old", Suspected: true}, "other": {Epoch: 1, Slots: upperHalf},
+		})
+		other := serving("other", 1, map[ID]Peer{
+			"old": {Epoch: 2}, "successor": {Epoch: 7, Slots: lowerHalf, Suspected: true}, "other": {Epoch: 1, Slots: upperHalf},
+		})
+		successor := exited("successor", 0)
+		old.Volume = Volume{Exists: true, Revived: true, MetAt: time.Now().Add(-sinceMeeting)}
+		successor.Volume = Volume{Exists: true, Held: successorsStarts}
+		return planned[Outrank](Desired{Shards: 2}, old, other, successor)
+	}
+	assert.Equal(t, []Outrank{{Member: "old"}}, outranks(time.Minute, 3))
+	assert.Empty(t, outranks(time.Second, 3), "gossip may yet depose it")
+	assert.Empty(t, outranks(time.Minute, 0), "the successor's volume has not been tried")
+}
