@@ -56,11 +56,9 @@ func TestSystemPasswordsRotate(t *testing.T) {
 	require.NoError(t, intruder.Ping(t.Context()).Err())
 
 	askForRotation(lone, "once")
-	for i, stage := range []string{"add", "switch", "drop"} {
-		pod, process := f.Operator()
-		if i == 0 {
-			askForRotation(f, "once")
-		}
+	pod, process := f.Operator()
+	askForRotation(f, "once")
+	for _, stage := range []string{"add", "switch", "drop"} {
 		// A stage lasts for a few passes only.
 		for deadline := time.Now().Add(harness.Patience); ; time.Sleep(2 * time.Millisecond) {
 			var secret corev1.Secret
@@ -69,7 +67,7 @@ func TestSystemPasswordsRotate(t *testing.T) {
 			}
 			require.True(t, time.Now().Before(deadline), "waited for the stage %s", stage)
 		}
-		f.KillOperatorProcess(pod, process)
+		pod, process = f.ReplaceOperator(pod, process)
 	}
 	f.WaitConverged(rotated(f, "once"), f.Event("PasswordsRotated", secretName))
 	lone.WaitConverged(rotated(lone, "once"))

@@ -66,13 +66,43 @@ func (f *Fixture) KillOperator() {
 // KillOperatorProcess is KillOperator for a test that called Operator ahead, to hit a short moment.
 func (f *Fixture) KillOperatorProcess(pod corev1.Pod, process *os.Process) {
 	f.T.Helper()
+	f.endOperator(pod, process)
+	f.freeLease(pod.Namespace)
+}
+
+// ReplaceOperator is KillOperatorProcess that returns the next one, and lets that lead only once it is found. It could
+// otherwise do a second's work before its kubelet reports that it runs.
+func (f *Fixture) ReplaceOperator(pod corev1.Pod, process *os.Process) (corev1.Pod, *os.Process) {
+	f.T.Helper()
+	f.endOperator(pod, process)
+	f.Eventually("the operator's pod to go", f.operatorGone(pod))
+	defer f.freeLease(pod.Namespace)
+	return f.Operator()
+}
+
+func (f *Fixture) operatorGone(pod corev1.Pod) Check {
+	return func() error {
+		pods, err := f.operatorPods()
+		if err == nil && slices.Contains(Names(pods), pod.Name) {
+			err = fmt.Errorf("%s is still listed", pod.Name)
+		}
+		return err
+	}
+}
+
+func (f *Fixture) endOperator(pod corev1.Pod, process *os.Process) {
+	f.T.Helper()
 	// Stopped, it does nothing more, and the kubelet does not restart it while its log is saved.
 	require.NoError(f.T, process.Signal(syscall.SIGSTOP))
 	f.T.Logf("%s killed the operator", time.Now().Format(clock))
 	f.saveLog(pod)
 	require.NoError(f.T, process.Kill())
 	f.DeleteObject(&pod, client.GracePeriodSeconds(0))
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: operatorLease}}
+}
+
+func (f *Fixture) freeLease(namespace string) {
+	f.T.Helper()
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: operatorLease}}
 	require.NoError(f.T, client.IgnoreNotFound(f.Client.Delete(context.Background(), lease)))
 }
 
