@@ -83,7 +83,7 @@ func (f *Fixture) ReplaceOperator(pod corev1.Pod, process *os.Process) (corev1.P
 func (f *Fixture) operatorGone(pod corev1.Pod) Check {
 	return func() error {
 		pods, err := f.operatorPods()
-		if err == nil && slices.Contains(Names(pods), pod.Name) {
+		if err == nil && Includes(pods, pod) {
 			err = fmt.Errorf("%s is still listed", pod.Name)
 		}
 		return err
