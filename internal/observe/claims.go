@@ -87,8 +87,8 @@ func takeRecord(member *topology.Member, claim *corev1.PersistentVolumeClaim) {
 }
 
 func takeHistory(volume *topology.Volume, record resources.ClaimRecord) {
-	volume.LeftBehind, volume.Replaced, volume.PredatesMove = record.LeftBehind, record.Replaced, record.PredatesMove
-	volume.Served = record.Served
+	volume.LeftBehind, volume.Replaced, volume.Served = record.LeftBehind, record.Replaced, record.Served
+	volume.Exported, _ = topology.ParseSlots(record.Exported) // a record that was tampered with is as good as none
 	if epoch, err := strconv.ParseUint(record.HeardEpoch, 10, 63); err == nil {
 		volume.HeardEpoch = &epoch
 	}

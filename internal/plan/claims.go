@@ -80,7 +80,9 @@ func (p *planning) keepClaims() {
 		}
 		record.LeftBehind = !record.StaleSince.IsZero() &&
 			(record.LeftBehind || p.Topology.Availability == topology.Available && p.seen.Now.Sub(record.StaleSince) > leftBehindAfter)
-		record.PredatesMove = record.Replaced && (stored.PredatesMove || p.exportsFrom(claim))
+		if record.Replaced {
+			record.Exported = p.exported(claim, stored)
+		}
 		record.Served = stored.Served || servesEarly
 		record.HeardEpoch = p.heardEpoch(claim.Name, member, stored)
 		record.Suspect = record.Suspect || member != nil && member.Volume.Suspect
@@ -102,12 +104,15 @@ func (p *planning) heardEpoch(claim string, member *snapshot.Member, stored reso
 	return stored.HeardEpoch
 }
 
-// exportsFrom reports whether the plan moves slots away from a claim's shard.
-func (p *planning) exportsFrom(claim *corev1.PersistentVolumeClaim) bool {
-	return slices.ContainsFunc(p.Topology.Actions, func(action topology.Action) bool {
-		migrate, ok := action.(topology.Migrate)
-		return ok && strconv.Itoa(p.seen.Member(migrate.Source).Shard) == claim.Labels[v1alpha1.LabelShardIndex]
-	})
+// exported adds to a claim's record the slots that the plan moves away from its shard.
+func (p *planning) exported(claim *corev1.PersistentVolumeClaim, stored resources.ClaimRecord) string {
+	slots, _ := topology.ParseSlots(stored.Exported) // a record that was tampered with is as good as none
+	for _, action := range p.Topology.Actions {
+		if migrate, ok := action.(topology.Migrate); ok && strconv.Itoa(p.seen.Member(migrate.Source).Shard) == claim.Labels[v1alpha1.LabelShardIndex] {
+			slots = slots.Union(migrate.Slots)
+		}
+	}
+	return slots.String()
 }
 
 func (p *planning) shapeClaim(claim *corev1.PersistentVolumeClaim, record resources.ClaimRecord, mayBeFull bool) {

@@ -23,7 +23,7 @@ const (
 	annotationStale      = v1alpha1.ReservedPrefix + "stale-since"
 	annotationLeftBehind = v1alpha1.ReservedPrefix + "left-behind"
 	annotationReplaced   = v1alpha1.ReservedPrefix + "replaced"
-	annotationPredates   = v1alpha1.ReservedPrefix + "predates-move"
+	annotationExported   = v1alpha1.ReservedPrefix + "exported-slots"
 	annotationHeardEpoch = v1alpha1.ReservedPrefix + "heard-epoch"
 	annotationServed     = v1alpha1.ReservedPrefix + "served-early"
 	annotationSuspect    = v1alpha1.ReservedPrefix + "failed-to-load"
@@ -51,8 +51,10 @@ const putEpochBack = `{ [ -z "$` + HeardEpochVariable + `" ] || ` +
 type ClaimRecord struct {
 	NodeID, Slots string
 	// StaleSince is zero while it gets its shard's writes.
-	StaleSince                                          time.Time
-	LeftBehind, Replaced, PredatesMove, Suspect, Served bool
+	StaleSince                            time.Time
+	LeftBehind, Replaced, Suspect, Served bool
+	// Exported are the slots that were to leave its shard since it was replaced.
+	Exported string
 	// HeardEpoch, unless empty, is for the next server to start with.
 	HeardEpoch string
 }
@@ -63,7 +65,7 @@ func RecordOn(claim *corev1.PersistentVolumeClaim) ClaimRecord {
 	record := ClaimRecord{
 		NodeID: recorded[annotationNodeID], Slots: recorded[annotationSlots], HeardEpoch: recorded[annotationHeardEpoch],
 		LeftBehind: recorded[annotationLeftBehind] == "true", Replaced: recorded[annotationReplaced] == "true",
-		PredatesMove: recorded[annotationPredates] == "true", Suspect: recorded[annotationSuspect] == "true", Served: recorded[annotationServed] == "true",
+		Exported: recorded[annotationExported], Suspect: recorded[annotationSuspect] == "true", Served: recorded[annotationServed] == "true",
 	}
 	if since := recorded[annotationStale]; since != "" {
 		record.StaleSince, _ = time.Parse(time.RFC3339, since) // a record that was tampered with is as good as none
@@ -100,7 +102,7 @@ func ShapeClaimMetadata(claim *metav1.ObjectMeta, metadata *v1alpha1.ClaimMetada
 	maps.Copy(claim.Annotations, map[string]string{
 		annotationNodeID: record.NodeID, annotationSlots: record.Slots, annotationStale: since,
 		annotationLeftBehind: strconv.FormatBool(record.LeftBehind), annotationReplaced: strconv.FormatBool(record.Replaced),
-		annotationPredates: strconv.FormatBool(record.PredatesMove), annotationSuspect: strconv.FormatBool(record.Suspect),
+		annotationExported: record.Exported, annotationSuspect: strconv.FormatBool(record.Suspect),
 		annotationHeardEpoch: record.HeardEpoch, annotationServed: strconv.FormatBool(record.Served),
 	})
 }

@@ -87,7 +87,7 @@ func (r *revival) around(plan Plan) Plan {
 // keepRecords keeps slots on a volume's record until another member is seen to serve them.
 func (r *revival) keepRecords(standings map[string]Standing) {
 	var served Slots
-	for _, owner := range filter(r.owners, (*node).answers) {
+	for _, owner := range filter(r.owners, func(n *node) bool { return n.answers() && !n.held() }) {
 		served = served.Union(owner.slots)
 	}
 	unlabelled := r.desired.Standalone && r.shards[0].leader != nil && r.shards[0].leader.Label != v1alpha1.RolePrimary

@@ -33,7 +33,8 @@ func (s *survey) assignSlots() {
 		case n.isPrimary():
 			living = append(living, title{n, n.self.Epoch, n.self.Slots})
 		case n.answers() || n.ID == "":
-		case n.dead():
+		// One that is held takes no writes, and is off the bus until it has answered.
+		case n.dead() || n.held():
 			dead = append(dead, s.hearsay(n, n.ID)...)
 			recorded = append(recorded, title{holder: n, slots: n.LastSlots})
 		default:

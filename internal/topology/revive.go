@@ -33,8 +33,9 @@ type Volume struct {
 	Suspect bool
 	// LeftBehind is true if its shard has served for minutes without it.
 	LeftBehind bool
-	// Replaced is true if another member has served since its server ended, and PredatesMove if slots have left its shard since.
-	Replaced, PredatesMove bool
+	// Replaced is true if another member has served since its server ended. Exported are the slots that were to leave its shard since.
+	Replaced bool
+	Exported Slots
 	// HeardEpoch is on its record. See Revive.
 	HeardEpoch *uint64
 	// Served is true if clients could reach the cluster before it was whole. Nothing else may be left to show that.
@@ -92,7 +93,9 @@ func (n *node) sleeps() bool { return n.Volume.Exists && (n.held() || n.ID != ""
 // alive reports whether a member is a copy that needs no volume, or may be one.
 func (r *revival) alive(n *node) bool {
 	if n.held() || n.ghost || !n.answers() {
-		return n.silent() && !n.held() && (!n.leaving() || !n.slots.Empty()) && n.Pod.Phase != PodPending
+		// A retired one may have been the heir, though its predecessor has the same slots on record.
+		mayLead := !n.slots.Empty() || !n.LastSlots.Empty() && !r.desired.Standalone
+		return n.silent() && !n.held() && (!n.leaving() || mayLead) && n.Pod.Phase != PodPending
 	}
 	if leader := n.shard.leader; !n.isPrimary() && leader != nil && leader.sleeps() {
 		// One that has yet to catch up lacks what its primary's volume has, and so may one that was out of touch until that had loaded.
@@ -132,7 +135,8 @@ func (r *revival) findDormant() {
 		if !n.sleeps() {
 			continue
 		}
-		if copies := filter(n.shard.nodes, r.alive); len(copies) == 0 || r.keepsAnImport(n, copies) {
+		primary := r.byID[n.self.Follows]
+		if copies := filter(n.shard.nodes, r.alive); len(copies) == 0 || r.keepsAnImport(n, copies) || primary != nil && primary.sleeps() && r.keepsAnImport(primary, copies) {
 			r.dormant[n.shard] = append(r.dormant[n.shard], n)
 		} else if n.held() && !slices.ContainsFunc(copies, (*node).answers) {
 			r.undecided = append(r.undecided, n)

@@ -20,8 +20,17 @@ func (r *revival) outranked(n *node) bool {
 			// Its successor's epoch may have been no higher, so that it has won the slots back on starting.
 			return r.current(newer) && newer.self.Follows == n.ID && !newer.LastSlots.Empty()
 		}
-		return r.current(newer) || n.Volume.PredatesMove && r.whole(newer)
+		return r.current(newer) || n.predatesMove() && r.whole(newer)
 	})
+}
+
+// predatesMove reports whether a volume has the keys of slots that its shard has no more. An export may have failed.
+func (n *node) predatesMove() bool {
+	gone := n.Volume.Exported
+	for _, sibling := range n.shard.nodes {
+		gone = gone.Minus(sibling.slots)
+	}
+	return !gone.Empty()
 }
 
 // whole reports whether a volume that was not replaced has loaded to its end, and has keys.

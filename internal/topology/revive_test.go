@@ -1,0 +1,81 @@
+package topology
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
+)
+
+// loadedVolume returns a held member that has been introduced again.
+func loadedVolume(name string, shard int, keys int64, peers map[ID]Peer) Member {
+	member := serving(name, shard, peers)
+	member.Server.Keys, member.Server.Held = keys, true
+	member.Volume = Volume{Exists: true, Held: 1, Revived: true, MetAt: time.Now().Add(-time.Minute)}
+	return member
+}
+
+func unreadableVolume(name string, shard int, recorded Slots) Member {
+	member := exited(name, shard)
+	member.LastSlots, member.Volume = recorded, Volume{Exists: true, Held: 3, Suspect: true}
+	return member
+}
+
+func freed(desired Desired, members ...Member) (names []string) {
+	for _, free := range planned[Free](desired, members...) {
+		names = append(names, free.Member)
+	}
+	return names
+}
+
+func TestNoVolumeIsStartedBesideASilentHeirThatWasRetired(t *testing.T) {
+	former, heir := exited("a-former", 0), exited("b-heir", 0)
+	former.LastSlots, former.Volume.Exists = AllSlots(), true
+	heir.LastSlots, heir.Lifecycle, heir.Pod.Phase, heir.Volume.Exists = AllSlots(), v1alpha1.LifecycleLeaving, PodRunning, true
+	assert.Empty(t, planned[Revive](Desired{Shards: 1}, former, heir))
+}
+
+func TestAHeldServerTakesNoSlotsOffAnothersRecord(t *testing.T) {
+	former, heir := loadedVolume("former", 0, 1, map[ID]Peer{"former": {Epoch: 1, Slots: AllSlots()}}), exited("heir", 0)
+	heir.LastSlots, heir.Lifecycle, heir.Pod.Phase, heir.Volume.Exists = AllSlots(), v1alpha1.LifecycleLeaving, PodRunning, true
+	former.LastSlots = AllSlots()
+	plan := Decide(Desired{Shards: 1, Formed: true}, []Member{former, heir}, time.Now())
+	assert.Equal(t, AllSlots(), plan.Standings["heir"].Slots)
+}
+
+func TestAReplicaSpreadsNoImportWhileItsPrimarysVolumeStarts(t *testing.T) {
+	moved := upperHalf.Lowest(100)
+	source := serving("source", 0, map[ID]Peer{
+		"source": {Epoch: 2, Slots: upperHalf}, "importer": {Epoch: 1, Slots: lowerHalf}, "replica": {Follows: "importer"},
+	})
+	source.Server.StateOK, source.Server.Jobs = true, []Job{{Export: true, Peer: "importer", State: JobFailed}}
+	replica := loadedVolume("replica", 1, 1, map[ID]Peer{
+		"source": {Epoch: 2, Slots: upperHalf.Minus(moved)}, "importer": {Epoch: 3, Slots: lowerHalf.Union(moved)}, "replica": {Follows: "importer"},
+	})
+	importer := exited("importer", 1)
+	importer.Pod.Phase, importer.Volume, replica.Volume.MetAt = PodPending, Volume{Exists: true, Held: 1}, time.Time{}
+
+	assert.Equal(t, []Unassign{{Member: "replica", Slots: moved}}, planned[Unassign](Desired{Shards: 2}, source, importer, replica))
+	assert.Empty(t, planned[Meet](Desired{Shards: 2}, source, importer, replica))
+}
+
+func TestAReplacedVolumeHasASayUnlessSlotsHaveLeftSince(t *testing.T) {
+	serves := func(exported Slots) []string {
+		view := map[ID]Peer{
+			"primary": {Epoch: 1, Slots: lowerHalf}, "other": {Epoch: 2, Slots: upperHalf}, "lagging": {Follows: "primary"}, "replaced": {Follows: "primary"},
+		}
+		lagging, replaced := loadedVolume("lagging", 0, 13, view), loadedVolume("replaced", 0, 15, view)
+		lagging.Stale, replaced.Volume.Replaced, replaced.Volume.Exported = true, true, exported
+		return freed(Desired{Shards: 2}, unreadableVolume("primary", 0, lowerHalf), serving("other", 1, view), lagging, replaced)
+	}
+	assert.Equal(t, []string{"lagging"}, serves(upperHalf))
+	assert.Equal(t, []string{"replaced"}, serves(lowerHalf.Lowest(100)), "the export failed")
+}
+
+func TestSlotsThatAnHeirNeverHeardOfGoToTheirFullestVolume(t *testing.T) {
+	view := map[ID]Peer{"emptied": {Epoch: 1, Slots: upperHalf}, "replica": {Follows: "emptied"}}
+	heir := serving("heir", 0, map[ID]Peer{"heir": {Epoch: 2, Slots: lowerHalf}})
+	assert.Equal(t, []string{"replica"}, freed(Desired{Shards: 1}, heir, loadedVolume("emptied", 0, 0, view), loadedVolume("replica", 0, 3, view)))
+}
