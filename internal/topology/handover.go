@@ -59,6 +59,8 @@ func (p *planning) handOver(sh *shard, why string, fit func(*node) bool) {
 func (s *survey) overcredited(leader *node) bool {
 	return slices.ContainsFunc(s.stayingViews, func(view *View) bool {
 		moved := view.Peers[leader.ID].Slots.Minus(leader.slots)
-		return view.Trusts(leader.ID) && slices.ContainsFunc(s.owners, func(n *node) bool { return n.answers() && !n.slots.Intersect(moved).Empty() })
+		return view.Trusts(leader.ID) && slices.ContainsFunc(s.owners, func(n *node) bool {
+			return (n.answers() || n.Volume.Exists) && !n.slots.Intersect(moved).Empty()
+		})
 	})
 }

@@ -173,3 +173,15 @@ func TestAnEmptiedReplicaReplacesNoPrimaryThatMayReturn(t *testing.T) {
 	assert.Empty(t, failovers(true))
 	assert.Len(t, failovers(false), 1, "it was in sync with an empty shard")
 }
+
+func TestNoHeirTakesTheSlotsOfAnImporterThatPassesForForeign(t *testing.T) {
+	failovers := func(believed Slots) []Failover {
+		heir := serving("heir", 0, map[ID]Peer{"source": {Epoch: 1, Slots: believed, Suspected: true}, "heir": {Follows: "source"}})
+		replica := serving("replica", 1, map[ID]Peer{
+			"source": {Epoch: 1, Slots: lowerHalf, Suspected: true}, "importer": {Epoch: 2, Slots: upperHalf}, "replica": {Follows: "importer"},
+		})
+		return planned[Failover](Desired{Shards: 2}, exited("source", 0), heir, replica)
+	}
+	assert.Empty(t, failovers(AllSlots()))
+	assert.Len(t, failovers(lowerHalf), 1)
+}

@@ -100,7 +100,11 @@ func (p *planning) wouldSteal(heir, owner *node) bool {
 			return true
 		}
 	}
-	return false
+	// An importer that has just lost its ValkeyNode passes for foreign until it is missed.
+	return slices.ContainsFunc(filter(p.nodes, p.followsForeign), func(replica *node) bool {
+		importer := replica.Server.View.Peers[replica.self.Follows]
+		return replica.shard != heir.shard && importer.Epoch > primary.Epoch && !importer.Slots.Intersect(primary.Slots).Empty()
+	})
 }
 
 // promotedFirst reports whether the heir of a dead owner has to be safe from that of another, rival. If each

@@ -135,8 +135,7 @@ func (r *revival) findDormant() {
 		if !n.sleeps() {
 			continue
 		}
-		primary := r.byID[n.self.Follows]
-		if copies := filter(n.shard.nodes, r.alive); len(copies) == 0 || r.keepsAnImport(n, copies) || primary != nil && primary.sleeps() && r.keepsAnImport(primary, copies) {
+		if copies := filter(n.shard.nodes, r.alive); len(copies) == 0 || r.keepsAnImport(n, copies) || r.keepsAnImport(r.byID[n.self.Follows], copies) {
 			r.dormant[n.shard] = append(r.dormant[n.shard], n)
 		} else if n.held() && !slices.ContainsFunc(copies, (*node).answers) {
 			r.undecided = append(r.undecided, n)
@@ -144,8 +143,11 @@ func (r *revival) findDormant() {
 	}
 }
 
-// keepsAnImport reports whether a member has slots that its heir never heard of, and so has no copy of.
+// keepsAnImport reports whether a sleeping member has slots that its heir never heard of, and so has no copy of.
 func (r *revival) keepsAnImport(n *node, copies []*node) bool {
+	if n == nil || !n.sleeps() {
+		return false
+	}
 	var inherited Slots
 	for _, heir := range copies {
 		inherited = inherited.Union(heir.slots).Union(heir.self.Slots)

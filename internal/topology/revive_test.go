@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"net/netip"
 	"testing"
 	"time"
 
@@ -78,4 +79,41 @@ func TestSlotsThatAnHeirNeverHeardOfGoToTheirFullestVolume(t *testing.T) {
 	view := map[ID]Peer{"emptied": {Epoch: 1, Slots: upperHalf}, "replica": {Follows: "emptied"}}
 	heir := serving("heir", 0, map[ID]Peer{"heir": {Epoch: 2, Slots: lowerHalf}})
 	assert.Equal(t, []string{"replica"}, freed(Desired{Shards: 1}, heir, loadedVolume("emptied", 0, 0, view), loadedVolume("replica", 0, 3, view)))
+}
+
+func TestAnEmptyReplicaWaitsForItsPrimarysVolume(t *testing.T) {
+	failovers := func(keys int64, host HostState) []Failover {
+		primary := exited("primary", 0)
+		replica := serving("replica", 0, map[ID]Peer{"primary": {Epoch: 1, Slots: AllSlots(), Suspected: true}, "replica": {Follows: "primary"}})
+		primary.Volume.Exists, primary.Pod.IP, primary.Pod.HostState, replica.Server.Keys = true, netip.MustParseAddr("10.0.0.1"), host, keys
+		return planned[Failover](Desired{Shards: 1, Replicas: 1}, primary, replica)
+	}
+	assert.Empty(t, failovers(0, HostReady))
+	assert.Len(t, failovers(1, HostReady), 1)
+	assert.Len(t, failovers(0, HostFenced), 1)
+}
+
+func TestASourceThatIsLevelWithItsDeadImporterGetsItsSlotsBackEverywhere(t *testing.T) {
+	moved := upperHalf.Lowest(100)
+	source := serving("source", 0, map[ID]Peer{"source": {Epoch: 3, Slots: upperHalf}, "importer": {Epoch: 1, Slots: lowerHalf}})
+	source.Server.StateOK, source.Server.Jobs = true, []Job{{Export: true, Peer: "importer", State: JobFailed}}
+	heard := map[ID]Peer{
+		"source": {Epoch: 3, Slots: upperHalf.Minus(moved)}, "importer": {Epoch: 3, Slots: lowerHalf.Union(moved)},
+		"witness": {Follows: "source"}, "heir": {Follows: "importer"},
+	}
+	importer := exited("importer", 1)
+	importer.Volume.Exists = true
+	assert.Contains(t, planned[Unassign](Desired{Shards: 2}, source, importer, serving("witness", 0, heard), serving("heir", 1, heard)), Unassign{Member: "witness", Slots: moved})
+}
+
+func TestNoHandoverPassesOnSlotsThatWentToASleepingImporter(t *testing.T) {
+	overcredited := func(witnessed Slots) bool {
+		source := serving("source", 0, map[ID]Peer{"source": {Epoch: 1, Slots: lowerHalf}, "importer": {Epoch: 2, Slots: upperHalf}})
+		importer := exited("importer", 1)
+		importer.Volume.Exists = true
+		s := newSurvey(Desired{Shards: 2}, []Member{source, importer, serving("witness", 2, map[ID]Peer{"source": {Epoch: 1, Slots: witnessed}})}, time.Now())
+		return s.overcredited(s.byID["source"])
+	}
+	assert.True(t, overcredited(AllSlots()))
+	assert.False(t, overcredited(lowerHalf))
 }

@@ -58,14 +58,17 @@ func (r *revival) awaitsVolume(replica, primary *node) bool {
 	if replica.Server.Held {
 		return false
 	}
-	startable := primary.Pod.HostState == HostReady && (primary.Pod.Problem == "" || primary.Pod.Phase == PodExited)
-	return replica.Stale && startable && r.coming(primary) || r.mayBeEmptied(replica, primary) || r.diedWithItsSource(primary) || r.wouldSplit(replica, primary)
+	return replica.Stale && primary.startable() && r.coming(primary) || r.mayBeEmptied(replica, primary) || r.diedWithItsSource(primary) || r.wouldSplit(replica, primary)
 }
 
-// mayBeEmptied reports whether a replica without keys may have copied a new pod, since its primary's address went with
-// its ValkeyNode. That one's volume is worth waiting for.
+func (n *node) startable() bool {
+	return n.Pod.HostState == HostReady && (n.Pod.Problem == "" || n.Pod.Phase == PodExited)
+}
+
+// mayBeEmptied reports whether its primary's volume is worth waiting for, as a replica without keys may be the result of
+// a full sync that broke off, or of copying a new pod once that primary's address went with its ValkeyNode.
 func (r *revival) mayBeEmptied(replica, primary *node) bool {
-	return !r.desired.Standalone && replica.loaded() == 0 && (!primary.Pod.IP.IsValid() || primary.held()) && r.coming(primary)
+	return !r.desired.Standalone && replica.loaded() == 0 && (primary.startable() || !primary.Pod.IP.IsValid() || primary.held()) && r.coming(primary)
 }
 
 // wouldSplit reports whether a replica has not heard of all its primary's slots, while that may be back in a moment. As an
@@ -109,18 +112,20 @@ func (r *revival) keptPrimary(source *node) *node {
 	return nil
 }
 
-// outdatedCredits returns the slots that a server gives to a dormant peer, although another shard has them now. It would tell
+// outdatedCredits returns the slots that a server gives to a sleeping peer, although another shard has them now. It would tell
 // their owner so, if need be at the new epoch of that peer's successor, and the owner would delete their keys.
 func (r *revival) outdatedCredits(n *node) (slots Slots) {
 	for id, line := range n.Server.View.Peers {
 		peer := r.byID[id]
-		if peer == nil || peer == n || line.Slots.Empty() || !r.isDormant(peer) {
+		if peer == nil || peer == n || line.Slots.Empty() || !peer.sleeps() {
 			continue
 		}
 		for _, owner := range r.owners {
 			if shared := line.Slots.Intersect(owner.slots); owner.shard != peer.shard && !owner.ghost && !shared.Empty() {
-				later := id != n.self.Follows && r.epochOf(owner) > line.Epoch
-				if later || n.held() && r.outlivedItsImporter(owner, peer) {
+				later := r.isDormant(peer) && id != n.self.Follows && r.epochOf(owner) > line.Epoch
+				// Between equal epochs gossip leaves the slots with the dead.
+				unsettled := r.isDormant(peer) && n.held() || !peer.answers() && owner.self.Epoch == line.Epoch
+				if later || unsettled && r.outlivedItsImporter(owner, peer) {
 					slots = slots.Union(shared)
 				}
 			}
