@@ -77,6 +77,7 @@ func (e *Executor) Execute(ctx context.Context, seen *snapshot.Snapshot, planned
 	each(ctx, r, planned.Identities, r.recordIdentity)
 	each(ctx, r, planned.Seats.Changes, r.announce)
 	each(ctx, r, planned.Data.Disconnects, r.disconnectBackup)
+	each(ctx, r, planned.Successions, r.recordStanding)
 	if r.act(ctx); len(planned.Data.Pauses) > 0 {
 		r.pauseWriters(ctx)
 	}

@@ -30,14 +30,16 @@ type Plan struct {
 	Seats seats.Plan
 	// Status is the cluster's, with what Actions rest on. It is stored before them, so that a successor to
 	// this process goes on with the same intent.
-	Status    v1alpha1.ValkeyClusterStatus
-	Actions   []topology.Action
-	Standings []Standing
-	Samples   []Sample
-	Recalls   []seats.Recall
-	Upkeep    []Write
-	Updates   []live.Update
-	Data      Data
+	Status v1alpha1.ValkeyClusterStatus
+	// Successions are the Standings that tell of a failover among the Actions. One that fails holds none of them up.
+	Successions []Standing
+	Actions     []topology.Action
+	Standings   []Standing
+	Samples     []Sample
+	Recalls     []seats.Recall
+	Upkeep      []Write
+	Updates     []live.Update
+	Data        Data
 
 	// Revision is that of new pods, and AuthSecret the one that they mount.
 	Revision, AuthSecret string

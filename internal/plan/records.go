@@ -90,7 +90,11 @@ func (p *planning) keepStanding(member *snapshot.Member, stands topology.Standin
 	if stands.Stale && member.Name == p.Memory.Heir {
 		p.Memory.Heir = ""
 	}
-	if standing != was {
+	switch {
+	case standing == was:
+	case stands.Succession:
+		p.Successions = append(p.Successions, standing)
+	default:
 		p.Standings = append(p.Standings, standing)
 	}
 }

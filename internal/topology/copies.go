@@ -54,6 +54,8 @@ func (n *node) missesWrites() (misses, known bool) {
 	case n.answers():
 		// One that is ahead was read after its primary, which may have crashed in between.
 		misses = n.Server.Offset < leader.Server.Offset || n.Server.Offset > leader.Server.Offset && n.Server.History != leader.Server.History
+		// A full sync may empty it and leave its offset.
+		misses = misses || n.Server.Keys == 0 && leader.Server.Keys > 0
 	default:
 		misses = leader.Server.View.Peers[n.ID].Suspected
 	}

@@ -59,6 +59,8 @@ func (p *planning) useless(n *node) string {
 		return "its new volume is where no pod can go"
 	case p.superseded(n):
 		return n.whyOutdated() + " came before it joined"
+	case p.misdirected(n):
+		return "it dials another shard's server at its primary's former address"
 	case p.stranded(n):
 		return "it has no primary to follow"
 	default:
@@ -108,6 +110,15 @@ func (p *planning) superseded(n *node) bool {
 		return len(p.owners) == 0 || !n.answers()
 	}
 	return !p.proven[n.Revision] && n != n.shard.leader || !n.answers() && (!p.untried() || !p.proven[n.Revision])
+}
+
+// misdirected reports whether gossip has given a replica the old address of its revived primary, and a server there would let it
+// copy the wrong keys. While that primary is still flagged as failed, Valkey would then elect the replica.
+func (s *survey) misdirected(n *node) bool {
+	leader := n.shard.leader
+	return n.shard.serving() && leader.Volume.Revived && n.self.Follows == leader.ID && slices.ContainsFunc(s.nodes, func(other *node) bool {
+		return other.shard != n.shard && other.answers() && !other.Server.Sealed && other.Pod.IP == n.Server.Upstream
+	})
 }
 
 // stranded reports whether a server can neither follow its shard's leader nor become that.

@@ -106,18 +106,18 @@ func (r *revival) keepRecords(standings map[string]Standing) {
 	}
 }
 
-// secure tells an heir of the imports that only held servers know of. It also puts the succession on record at once: if the
+// secure tells an heir of the imports that only held servers know of. It also puts the succession on record first: if the
 // heir dies before the next pass, no other volume shows that it has served, and its own epoch may be no higher.
 func (r *revival) secure(failover Failover, heir *node, standings map[string]Standing) Failover {
 	if primary := r.byID[heir.self.Follows]; primary != nil {
 		failover.Frees = failover.Frees.Union(heir.creditsToOthers(primary))
 		standing := standings[heir.Name]
-		standing.Slots = primary.slots
+		standing.Slots, standing.Succession = primary.slots, true
 		standings[heir.Name] = standing
 		// An earlier heir that it never heard of may have the very epoch that it gets.
 		for _, former := range heir.shard.nodes {
 			if standing, known := standings[former.Name]; known && (former == primary || former.dead() && !former.LastSlots.Intersect(primary.slots).Empty()) {
-				standing.Stale = true
+				standing.Stale, standing.Succession = true, true
 				standings[former.Name] = standing
 			}
 		}

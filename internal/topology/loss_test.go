@@ -108,6 +108,13 @@ func TestAReplicaThatWasReadAfterItsPrimaryCrashedIsNotStale(t *testing.T) {
 	assert.True(t, stale("another", 11))
 }
 
+func TestAReplicaThatAFullSyncHasEmptiedIsStale(t *testing.T) {
+	peers := map[ID]Peer{"primary": {Epoch: 1, Slots: AllSlots()}, "replica": {Follows: "primary"}}
+	primary, replica := serving("primary", 0, peers), serving("replica", 0, peers)
+	replica.Server.Keys = 0
+	assert.True(t, Decide(Desired{Shards: 1, Replicas: 1, Formed: true}, []Member{primary, replica}, time.Now()).Standings["replica"].Stale)
+}
+
 func TestACutOffVolumeBesideASecondPrimaryIsALoss(t *testing.T) {
 	peers := map[ID]Peer{"former": {Epoch: 1, Slots: lowerHalf}, "heir": {Epoch: 2, Slots: upperHalf}}
 	former, heir := serving("former", 0, peers), serving("heir", 0, peers)

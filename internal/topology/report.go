@@ -39,6 +39,8 @@ type Standing struct {
 	Stale bool
 	// Dormant is true while its shard waits for its volume. The rest is then a guess.
 	Dormant bool
+	// Succession is true if it tells of a failover in the same plan, and so is stored before that.
+	Succession bool
 }
 
 func (p *planning) report() {

@@ -41,3 +41,16 @@ func TestAnOldVolumeOutranksASuccessorThatWasPassedOver(t *testing.T) {
 	assert.Empty(t, outranks(time.Second, 3), "gossip may yet depose it")
 	assert.Empty(t, outranks(time.Minute, 0), "the successor's volume has not been tried")
 }
+
+func TestAReplicaThatDialsAnotherShardIsRetired(t *testing.T) {
+	retired := func(upstream string, sealed bool) []Retire {
+		view := map[ID]Peer{"revived": {Epoch: 1, Slots: lowerHalf}, "other": {Epoch: 2, Slots: upperHalf}, "replica": {Follows: "revived"}}
+		revived, other, replica := serving("revived", 0, view), serving("other", 1, view), serving("replica", 0, view)
+		revived.Pod.IP, other.Pod.IP = netip.MustParseAddr("10.0.0.9"), netip.MustParseAddr("10.0.0.5")
+		revived.Volume, other.Server.Sealed, replica.Server.Upstream = Volume{Exists: true, Revived: true}, sealed, netip.MustParseAddr(upstream)
+		return planned[Retire](Desired{Shards: 2, Replicas: 1}, revived, other, replica)
+	}
+	assert.Equal(t, []Retire{{Member: "replica", Why: "it dials another shard's server at its primary's former address"}}, retired("10.0.0.5", false))
+	assert.Empty(t, retired("10.0.0.5", true), "gossip may yet put it right")
+	assert.Empty(t, retired("10.0.0.9", false))
+}

@@ -41,7 +41,9 @@ func (w *world) failover(s *server, mode topology.FailoverMode) bool {
 	s.candidacy = candidacy{mode: mode, manualUntil: w.now + manualFailoverTime}
 	if mode == topology.FailoverTakeover {
 		s.bumpEpoch()
-		w.promote(s, mode)
+		if w.promote(s, mode); w.operator.diesAtTakeover {
+			w.restartOperator(moment)
+		}
 	}
 	return true
 }

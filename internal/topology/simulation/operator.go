@@ -40,6 +40,8 @@ type operator struct {
 	timeouts  float64
 	downUntil instant
 	pause     time.Duration
+	// diesAtTakeover ends its process once it has had a replica take over.
+	diesAtTakeover bool
 
 	// readAt is when it last listed the members, and decidedAt what that was when it asked for a pod.
 	readAt, decidedAt instant

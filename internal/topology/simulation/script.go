@@ -134,6 +134,7 @@ func (p *player) set(words []string) error {
 		"reuse-addresses":  func(on bool) { p.reuseAddresses = on },
 		"capacity":         func(on bool) { p.noCapacity = !on },
 		"operator-access":  func(on bool) { p.operator.blind = !on },
+		"die-at-takeover":  func(on bool) { p.operator.diesAtTakeover = on },
 		"other-databases":  func(on bool) { p.otherDatabases = on },
 		"eviction":         func(on bool) { p.evicts = on },
 		"standalone":       func(on bool) { p.standalone, p.spec.shards = on, 1 },
