@@ -153,7 +153,8 @@ func (r *revival) possibleImporters(source *shard) []*node {
 		return nil
 	}
 	return filter(r.nodes, func(n *node) bool {
-		away := r.isDormant(n) && !n.Volume.Replaced && r.mayHaveLed(n) || n == n.shard.leader && n.silent() && n.Volume.Exists
+		passedOver := n.held() && !r.isHidden(n)
+		away := r.isDormant(n) && !n.Volume.Replaced && r.mayHaveLed(n) || n == n.shard.leader && n.silent() && n.Volume.Exists && !passedOver
 		return n.shard != source && !n.joining() && away
 	})
 }

@@ -117,3 +117,18 @@ func TestNoHandoverPassesOnSlotsThatWentToASleepingImporter(t *testing.T) {
 	assert.True(t, overcredited(AllSlots()))
 	assert.False(t, overcredited(lowerHalf))
 }
+
+func TestNoHeirWaitsForAVolumeThatWasPassedOver(t *testing.T) {
+	few := lowerHalf.Lowest(100)
+	view := map[ID]Peer{
+		"small": {Epoch: 1, Slots: few, Suspected: true}, "large": {Epoch: 2, Slots: AllSlots().Minus(few), Suspected: true},
+		"small-heir": {Follows: "small"}, "large-heir": {Follows: "large"},
+	}
+	var members []Member
+	for shard, name := range []string{"small", "large"} {
+		primary, heir := unreadableVolume(name, shard, view[ID(name)].Slots), loadedVolume(name+"-heir", shard, 1, view)
+		primary.Pod.Phase, primary.SilentFor, heir.Volume.Held = PodPending, 0, 0
+		members = append(members, primary, heir)
+	}
+	assert.Len(t, planned[Failover](Desired{Shards: 2, Replicas: 1}, members...), 2)
+}
