@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
@@ -11,18 +12,21 @@ import (
 
 // disguised returns the members as the other rules are to see them.
 func (r *revival) disguised(members []Member) (seen []Member) {
-	hidden := map[string]bool{}
+	// An address matters only while a replica that cannot be asked may dial it.
+	dialled := map[string]netip.Addr{}
 	for _, n := range filter(r.nodes, r.isHidden) {
-		hidden[n.Name] = true
+		dialled[n.Name] = netip.Addr{}
+		if slices.ContainsFunc(n.shard.nodes, func(replica *node) bool { return replica.silent() && !replica.held() }) {
+			dialled[n.Name] = n.Pod.IP
+		}
 	}
 	for _, m := range members {
-		switch {
+		switch address, hidden := dialled[m.Name]; {
 		case m.Volume.Spare:
 			continue
-		case hidden[m.Name]:
-			// No replica that could dial its address is left.
+		case hidden:
 			m.ID, m.Server, m.SilentFor, m.Silence, m.SteppedDown = cmp.Or(m.ID, ID(m.Name)), nil, 0, Silence{}, false
-			m.Pod = Pod{Phase: PodRunning, Since: r.now, Host: m.Pod.Host, Zone: m.Pod.Zone}
+			m.Pod = Pod{Phase: PodRunning, Since: r.now, IP: address, Host: m.Pod.Host, Zone: m.Pod.Zone}
 		case m.Volume.Held > 0:
 			// Its pod may never have run, and so has no silence of its own.
 			m.Server, m.Pod.Phase, m.SilentFor = nil, max(m.Pod.Phase, PodExited), max(m.SilentFor, votingPatience)
@@ -101,7 +105,8 @@ func (r *revival) keepRecords(standings map[string]Standing) {
 		case !r.desired.Standalone && n.Volume.Exists && !n.answers():
 			standing.Slots = standing.Slots.Union(n.LastSlots.Minus(served))
 		}
-		standing.Dormant = r.isHidden(n)
+		// Another shard's keys must not pass for a copy once it dials its own primary again.
+		standing.Dormant, standing.Stale = r.isHidden(n), standing.Stale || n.answers() && r.misled(n)
 		standings[n.Name] = standing
 	}
 }

@@ -54,3 +54,20 @@ func TestAReplicaThatDialsAnotherShardIsRetired(t *testing.T) {
 	assert.Empty(t, retired("10.0.0.5", true), "gossip may yet put it right")
 	assert.Empty(t, retired("10.0.0.9", false))
 }
+
+func TestNoServerIsUnsealedWhereASilentReplicaMayDial(t *testing.T) {
+	address := netip.MustParseAddr("10.0.0.2")
+	former, frozen := unreadableVolume("former", 0, lowerHalf), exited("frozen", 0)
+	newcomer := serving("newcomer", 1, map[ID]Peer{"newcomer": {Epoch: 2, Slots: upperHalf}})
+	former.Pod.IP, frozen.Pod.Phase, newcomer.Pod.IP, newcomer.Server.Sealed = address, PodRunning, address, true
+	assert.Empty(t, planned[Unseal](Desired{Shards: 2, Replicas: 1}, former, frozen, newcomer))
+	assert.Len(t, planned[Unseal](Desired{Shards: 2, Replicas: 1}, former, newcomer), 1)
+}
+
+func TestAReplicaThatCopiesAnotherShardIsStale(t *testing.T) {
+	view := map[ID]Peer{"primary": {Epoch: 1, Slots: lowerHalf, Suspected: true}, "other": {Epoch: 2, Slots: upperHalf}, "replica": {Follows: "primary"}}
+	primary, other, replica := exited("primary", 0), serving("other", 1, view), serving("replica", 0, view)
+	primary.Volume.Exists, other.Pod.IP = true, netip.MustParseAddr("10.0.0.2")
+	replica.Server.LinkUp, replica.Server.Upstream = true, other.Pod.IP
+	assert.True(t, Decide(Desired{Shards: 2, Replicas: 1, Formed: true}, []Member{primary, other, replica}, time.Now()).Standings["replica"].Stale)
+}

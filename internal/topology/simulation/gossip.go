@@ -122,7 +122,7 @@ func (w *world) receive(s, sender *server) {
 func (w *world) readdress(s *server, p *peer, ip netip.Addr) {
 	if p.ip, p.nextPing = ip, w.now; s.self.follows == p.of {
 		// Valkey closes the link that it has to the old address, and keepLink sees to the rest.
-		if s.upstream = ip; s.source != p.of {
+		if s.upstream = ip; s.source != p.of || s.source.ip != ip {
 			s.source = nil
 		}
 	}

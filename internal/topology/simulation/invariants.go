@@ -55,7 +55,7 @@ func (w *world) violate(invariant Invariant, format string, args ...any) {
 type health struct {
 	// troubledAt is when a fault last kept it from clients or peers.
 	troubledAt instant
-	// copyAt is when it last was a primary with slots or a linked replica, and idleAt when it was not.
+	// copyAt is when it last was a primary with slots or a replica that was linked within its shard, and idleAt when it was not.
 	copyAt, idleAt instant
 	// refusingAt is when it last would not take a write.
 	refusingAt             instant
@@ -80,7 +80,8 @@ func (w *world) checkCopies() {
 		if s.frozen || s.host.cutFromPeers() {
 			s.troubledAt = w.now
 		}
-		if (s.hasSlots() || s.link == linkUp) && !s.pod.terminating() && !s.pod.member.leaving() {
+		ownShard := s.source != nil && s.source.pod != nil && s.source.shard() == s.shard()
+		if (s.hasSlots() || s.link == linkUp && ownShard) && !s.pod.terminating() && !s.pod.member.leaving() {
 			s.copyAt = w.now
 		} else {
 			s.idleAt = w.now
