@@ -192,3 +192,20 @@ func TestNoHeirTakesTheSlotsOfAnImporterThatPassesForForeign(t *testing.T) {
 	assert.Empty(t, failovers(AllSlots()))
 	assert.Len(t, failovers(lowerHalf), 1)
 }
+
+func TestAnImportThatOnlyTheRecordKnowsOfStays(t *testing.T) {
+	promoted := func(shards int) (names []string) {
+		view := map[ID]Peer{
+			"source": {Epoch: 1, Slots: AllSlots(), Suspected: true}, "importer": {Suspected: true},
+			"source-replica": {Follows: "source"}, "importer-replica": {Follows: "importer"},
+		}
+		source, importer := exited("source", 0), exited("importer", 1)
+		source.LastSlots, importer.LastSlots = AllSlots(), lowerHalf
+		for _, failover := range planned[Failover](Desired{Shards: shards, Replicas: 1}, source, importer, serving("source-replica", 0, view), serving("importer-replica", 1, view)) {
+			names = append(names, failover.Member)
+		}
+		return names
+	}
+	assert.Equal(t, []string{"importer-replica"}, promoted(2))
+	assert.Equal(t, []string{"source-replica"}, promoted(1), "in a scale-in that record is from before an export")
+}

@@ -64,6 +64,9 @@ func (n *node) dead() bool {
 	}
 }
 
+// stopped includes a held server that has yet to answer, since that takes no writes and is off the bus.
+func (n *node) stopped() bool { return n.dead() || n.held() && !n.answers() }
+
 // hearsItsPrimary asks the cluster bus too, since a link that is cut off shows as up for a minute.
 func (n *node) hearsItsPrimary() bool { return n.Server.LinkUp && n.Server.View.Trusts(n.self.Follows) }
 

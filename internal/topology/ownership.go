@@ -33,8 +33,7 @@ func (s *survey) assignSlots() {
 		case n.isPrimary():
 			living = append(living, title{n, n.self.Epoch, n.self.Slots})
 		case n.answers() || n.ID == "":
-		// One that is held takes no writes, and is off the bus until it has answered.
-		case n.dead() || n.held():
+		case n.stopped():
 			dead = append(dead, s.hearsay(n, n.ID)...)
 			recorded = append(recorded, title{holder: n, slots: n.LastSlots})
 		default:
@@ -114,6 +113,28 @@ func (s *survey) revertToSurvivors() {
 			}
 		}
 	}
+}
+
+// creditUnheardImports goes by the record where both ends of a move died before any peer heard of its takeover. The source's
+// replicas may have deleted the keys all the same. It reports whether any slots changed hands.
+func (s *survey) creditUnheardImports() (changed bool) {
+	for _, importer := range s.nodes {
+		sh := importer.shard
+		kept := importer.Volume.Exists && importer.Volume.HeardEpoch == nil || sh.slotCount == 0 && importer.hasCopy()
+		// Slots move toward the quota, so in another shard the record would be from before an export.
+		if !kept || !importer.stopped() || sh.slotCount >= sh.quota {
+			continue
+		}
+		for _, source := range s.owners {
+			if taken := source.slots.Intersect(importer.LastSlots); !taken.Empty() && source.stopped() && source.shard.slotCount > source.shard.quota {
+				source.slots, importer.slots, changed = source.slots.Minus(taken), importer.slots.Union(taken), true
+			}
+		}
+	}
+	if changed {
+		s.owners = filter(s.nodes, func(n *node) bool { return !n.slots.Empty() })
+	}
+	return changed
 }
 
 // aboutToWin reports whether a primary that does not answer has taken slots over from a server that has

@@ -47,7 +47,9 @@ func newSurvey(desired Desired, members []Member, now time.Time) *survey {
 	s.addMembers(members)
 	s.addStrangers()
 	s.assignSlots()
-	s.groupShards()
+	if s.groupShards(); s.creditUnheardImports() {
+		s.groupShards()
+	}
 	s.markMigrations()
 	s.markWaiting()
 	s.founding = !s.formed() && !s.vacant.Empty()
@@ -142,6 +144,7 @@ func (s *survey) addStrangers() {
 
 func (s *survey) groupShards() {
 	byIndex := map[int]*shard{}
+	s.shards = nil
 	for _, n := range s.nodes {
 		if byIndex[n.Shard] == nil {
 			byIndex[n.Shard] = &shard{index: n.Shard}
