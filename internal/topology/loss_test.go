@@ -209,3 +209,11 @@ func TestAnImportThatOnlyTheRecordKnowsOfStays(t *testing.T) {
 	assert.Equal(t, []string{"importer-replica"}, promoted(2))
 	assert.Equal(t, []string{"source-replica"}, promoted(1), "in a scale-in that record is from before an export")
 }
+
+func TestARecordThatSomeServerSharesIsNoUnheardImport(t *testing.T) {
+	source, importer := exited("source", 0), exited("importer", 1)
+	source.LastSlots, source.Volume.Exists = lowerHalf, true
+	behind := serving("behind", 0, map[ID]Peer{"source": {Epoch: 1, Slots: lowerHalf}, "behind": {Follows: "source"}})
+	witness := serving("witness", 1, map[ID]Peer{"importer": {Epoch: 2, Slots: AllSlots()}, "witness": {Follows: "importer"}})
+	assert.Equal(t, AllSlots(), newSurvey(Desired{Shards: 2}, []Member{source, importer, behind, witness}, time.Now()).byID["importer"].slots)
+}

@@ -125,8 +125,12 @@ func (s *survey) creditUnheardImports() (changed bool) {
 		if !kept || !importer.stopped() || sh.slotCount >= sh.quota {
 			continue
 		}
+		unheard := importer.LastSlots
+		for _, view := range s.views {
+			unheard = unheard.Minus(view.Peers[importer.ID].Slots)
+		}
 		for _, source := range s.owners {
-			if taken := source.slots.Intersect(importer.LastSlots); !taken.Empty() && source.stopped() && source.shard.slotCount > source.shard.quota {
+			if taken := source.slots.Intersect(unheard); !taken.Empty() && source.stopped() && source.shard.slotCount > source.shard.quota {
 				source.slots, importer.slots, changed = source.slots.Minus(taken), importer.slots.Union(taken), true
 			}
 		}
