@@ -19,8 +19,8 @@ import (
 	"github.com/valkeyoperator/valkey-operator/internal/topology"
 )
 
-// Seeds with volumes take longer, so by default fewer run. In cluster mode some new ones still fail, so those are a fixed range.
-const defaultSeeds, seedsWithVolumes, firstWithVolumes = 2000, 700, 1000
+// Seeds with volumes take longer, so by default fewer run.
+const defaultSeeds, seedsWithVolumes = 2000, 700
 
 var (
 	seeds    = flag.Int("seeds", 0, "the number of seeds to run, or 0 for the default")
@@ -66,9 +66,7 @@ func runSeeds(t *testing.T, setup Setup) {
 	if setup.Volumes {
 		count = cmp.Or(*seeds, seedsWithVolumes)
 	}
-	if from == 0 && *seeds == 0 && setup.Volumes && setup.Mode == v1alpha1.ModeCluster {
-		from = firstWithVolumes
-	} else if from == 0 {
+	if from == 0 {
 		from = 1 + rand.Uint64N(1<<40)
 	}
 	t.Logf("-first=%d -seeds=%d", from, count)
