@@ -104,8 +104,13 @@ func (o *Observer) connect(members []*snapshot.Member, access valkey.Access) []r
 	return readings
 }
 
+// worthPatience is never true of a silent member that was retired on a fenced node. With a volume, that stays until its successor is in sync.
+func worthPatience(member *snapshot.Member, attempts int) bool {
+	return attempts%patientEvery == 0 && (!member.Leaving() || member.Pod.HostState != topology.HostFenced)
+}
+
 func (o *Observer) ask(ctx context.Context, r *reading, depth valkey.Depth) {
-	if quiet, was := o.silences[r.Name]; was && quiet.attempts%patientEvery != 0 {
+	if quiet, was := o.silences[r.Name]; was && !worthPatience(r.Member, quiet.attempts) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, impatientTimeout)
 		defer cancel()
