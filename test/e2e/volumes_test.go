@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -45,6 +46,23 @@ func survives(f *harness.Fixture, name string, accident func(*harness.Fixture) [
 
 func cutPower(f *harness.Fixture) []corev1.Pod { return f.CutPower() }
 
+func beginRoll(f *harness.Fixture) {
+	first := f.Pods()[0]
+	f.SetVersion(harness.NewVersion)
+	f.Eventually("an old pod to go", func() error {
+		if pods := f.Pods(); pods[0].UID == first.UID && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
+			return errors.New("none has")
+		}
+		return nil
+	})
+}
+
+func beginSlotMove(f *harness.Fixture, shards int32) {
+	f.Store(30_000)
+	f.Edit(harness.Shards(shards))
+	f.Eventually("slots to move", f.Event("SlotsMoving"))
+}
+
 func TestDataOutlivesEveryPod(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, (*harness.Fixture).BeDurable, 1, func(f *harness.Fixture) {
@@ -55,14 +73,7 @@ func TestDataOutlivesEveryPod(t *testing.T) {
 			return pods
 		})
 		survives(f, "in a roll", func(f *harness.Fixture) []corev1.Pod {
-			first := f.Pods()[0]
-			f.SetVersion(harness.NewVersion)
-			f.Eventually("an old pod to go", func() error {
-				if pods := f.Pods(); pods[0].UID == first.UID && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
-					return errors.New("none has")
-				}
-				return nil
-			})
+			beginRoll(f)
 			return f.CutPower()
 		})
 		survives(f, "just after a handover", func(f *harness.Fixture) []corev1.Pod {
@@ -80,9 +91,7 @@ func TestDataOutlivesEveryPod(t *testing.T) {
 		})
 		if !f.IsStandalone() {
 			survives(f, "in a slot move", func(f *harness.Fixture) []corev1.Pod {
-				f.Store(30_000)
-				f.Edit(harness.Shards(3))
-				f.Eventually("slots to move", f.Event("SlotsMoving"))
+				beginSlotMove(f, 3)
 				return f.CutPower()
 			})
 		}
@@ -148,6 +157,23 @@ func TestVolumesWithTheOperatorDown(t *testing.T) {
 	f.Eventually("the cluster to be made again", func() error { return f.Client.Create(t.Context(), f.NewCluster(3, 1)) })
 	f.Eventually("the standalone to be made again", func() error { return f.Client.Create(t.Context(), lone.NewCluster(1, 1, harness.Standalone)) })
 	converge()
+
+	// The two share an image, and each fixture expects the version that it has set.
+	rollBoth := func() {
+		f.SetVersion(harness.NewVersion)
+		beginRoll(lone)
+	}
+	// Stopping the operator in the usual way would take longer than a move does.
+	for _, begin := range []func(){rollBoth, func() { beginSlotMove(f, 4) }} {
+		operator, process := f.Operator()
+		begin()
+		require.NoError(t, process.Signal(syscall.SIGSTOP))
+		struck, loneStruck := f.CutPower(), lone.CutPower()
+		f.KillOperatorProcess(operator, process)
+		f.WaitConverged(f.Gone(struck...))
+		lone.WaitConverged(lone.Gone(loneStruck...))
+		converge()
+	}
 	for _, ledger := range ledgers {
 		ledger.Verify()
 	}
