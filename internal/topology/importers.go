@@ -116,6 +116,9 @@ func (r *revival) outlivedItsImporter(source, importer *node) bool {
 	if !source.isPrimary() {
 		return false
 	}
+	if r.servesInATie(source, importer) {
+		return true
+	}
 	jobs := source.Server.Jobs
 	last := slices.IndexFunc(jobs, func(job Job) bool { return job.Export && job.Peer == importer.ID })
 	if last < 0 || jobs[last].State == JobSucceeded || !source.slots.Equal(source.self.Slots) {
@@ -123,6 +126,15 @@ func (r *revival) outlivedItsImporter(source, importer *node) bool {
 	}
 	unheard := r.agreedOn(source) && importer.LastSlots.Intersect(source.slots).Empty()
 	return unheard || source.Server.StateOK && !slices.ContainsFunc(r.stayingViews, func(view *View) bool { return view.Peers[source.ID].Suspected })
+}
+
+// servesInATie reports whether a primary takes writes for slots that a member of another shard has at the same epoch. An
+// heir and an importer can each take them, on the two sides of a partition. Once they meet, Valkey would go by their IDs.
+func (r *revival) servesInATie(owner, rival *node) bool {
+	return owner.shard != rival.shard && !owner.held() && owner.Server.StateOK && slices.ContainsFunc(r.views, func(view *View) bool {
+		line := view.Peers[rival.ID]
+		return line.Epoch == owner.self.Epoch && !line.Slots.Intersect(owner.self.Slots).Empty()
+	})
 }
 
 // diedWithItsSource reports whether both ends of a move died at its takeover. The importer's replicas may have heard of
