@@ -26,6 +26,8 @@ func (p *planning) roll() {
 		members := p.counted(sh)
 		outdated += count(members, p.outdated)
 		hasCanary := slices.ContainsFunc(sh.nodes, func(n *node) bool { return p.canary(n) && (!p.retiring[n] || n.Pod.Phase == PodPending) })
+		// A volume that was started with the new revision has been a trial of it too.
+		hasCanary = hasCanary || p.untried() && slices.ContainsFunc(sh.nodes, func(n *node) bool { return n.held() && !p.outdated(n) && !n.leaving() })
 		if hasCanary || len(members) > p.copies() {
 			places--
 		}
