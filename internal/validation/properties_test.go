@@ -14,11 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/randfill"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 	"github.com/valkeyoperator/valkey-operator/deploy"
+	"github.com/valkeyoperator/valkey-operator/internal/menu"
 	"github.com/valkeyoperator/valkey-operator/internal/validation"
 )
 
@@ -170,8 +172,11 @@ func TestReorderingAndRemovingAreAlwaysAdmitted(t *testing.T) {
 		object := old.DeepCopyObject()
 		switch object := object.(type) {
 		case *v1alpha1.ValkeyCluster:
-			// The one removal that is refused is that of the last binding, where it would open default to the outside.
-			if kept := someOf(t, object.Spec.ACL); len(kept) > 0 || object.Spec.External == nil {
+			// The one removal that is refused is that of the last binding, where it would open default to the outside
+			// or a policy requires users.
+			config, _ := menu.Resolve(world, object.Spec.ConfigRef) // a broken chain has a policy too
+			needsUser := object.Spec.External != nil || ptr.Deref(config.Policy.RequireUsers, false)
+			if kept := someOf(t, object.Spec.ACL); len(kept) > 0 || !needsUser {
 				object.Spec.ACL = kept
 			}
 		case *v1alpha1.ValkeyConfig:
