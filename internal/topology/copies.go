@@ -230,7 +230,7 @@ func (p *planning) expendable(n *node) bool {
 		// Until it is retired, its hook keeps it alive for a while.
 		return false
 	case !n.mayHoldData():
-		return !p.touched[n.shard] && (n.shard.slotCount == 0 || n.shard.serving() || p.shardLost(n.shard))
+		return !p.touched[n.shard] && (n.shard.slotCount == 0 || n.shard.serving() || p.shardLost(n.shard) || p.misdirected(n))
 	default:
 		// It could also be the copy of a primary that is not its shard's leader, or that has just lost its ValkeyNode.
 		primary := p.byID[n.self.Follows]

@@ -112,11 +112,16 @@ func (p *planning) superseded(n *node) bool {
 	return !p.proven[n.Revision] && n != n.shard.leader || !n.answers() && (!p.untried() || !p.proven[n.Revision])
 }
 
-// misdirected reports whether gossip has given a replica the old address of its revived primary, and a server there would let it
+// misdirected reports whether a replica dials an old address of a primary that has a volume, and a server there would let it
 // copy the wrong keys. While that primary is still flagged as failed, Valkey would then elect the replica.
 func (s *survey) misdirected(n *node) bool {
 	leader := n.shard.leader
-	return n.shard.serving() && leader.Volume.Revived && n.self.Follows == leader.ID && slices.ContainsFunc(s.nodes, func(other *node) bool {
+	if leader == nil || !n.answers() || n.self.Follows != leader.ID {
+		return false
+	}
+	// Until the volume serves, only a replica without keys is sure to be no copy.
+	dispensable := leader.answers() && leader.Volume.Revived || !leader.answers() && leader.Volume.Exists && !n.mayHoldData()
+	return dispensable && slices.ContainsFunc(s.nodes, func(other *node) bool {
 		return other.shard != n.shard && other.answers() && !other.Server.Sealed && other.Pod.IP == n.Server.Upstream
 	})
 }

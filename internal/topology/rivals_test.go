@@ -71,3 +71,19 @@ func TestAReplicaThatCopiesAnotherShardIsStale(t *testing.T) {
 	replica.Server.LinkUp, replica.Server.Upstream = true, other.Pod.IP
 	assert.True(t, Decide(Desired{Shards: 2, Replicas: 1, Formed: true}, []Member{primary, other, replica}, time.Now()).Standings["replica"].Stale)
 }
+
+// Valkey would elect it with the other shard's keys before the volume has loaded.
+func TestAnEmptyReplicaThatDialsAnotherShardGoesWhileItsPrimarySleeps(t *testing.T) {
+	retired := func(keys int64) (names []string) {
+		view := map[ID]Peer{"primary": {Epoch: 1, Slots: lowerHalf}, "replica": {Follows: "primary"}, "other": {Epoch: 2, Slots: upperHalf}}
+		primary, replica, other := exited("primary", 0), serving("replica", 0, view), serving("other", 1, view)
+		primary.Volume.Exists, other.Pod.IP = true, netip.MustParseAddr("10.0.0.7")
+		replica.Lifecycle, replica.Server.Keys, replica.Server.Upstream = v1alpha1.LifecycleJoining, keys, other.Pod.IP
+		for _, retire := range planned[Retire](Desired{Shards: 2, Replicas: 1}, primary, replica, other) {
+			names = append(names, retire.Member)
+		}
+		return names
+	}
+	assert.Equal(t, []string{"replica"}, retired(0))
+	assert.Empty(t, retired(1))
+}
