@@ -197,8 +197,12 @@ func (r *revival) reunite() {
 			}
 		}
 		// Each meeting displaces the links that the last one made.
-		if since := r.now.Sub(n.Volume.MetAt); len(meet.From) > 0 && !first && since < NodeTimeout || !n.held() && since < redialTime {
+		since := r.now.Sub(n.Volume.MetAt)
+		tooSoon := len(meet.From) > 0 && !first && since < NodeTimeout || !n.held() && since < redialTime
+		if tooSoon || len(meet.From) > 0 && !n.held() {
 			r.step("shard %d: waiting for the others to find %s", n.Shard, n.Name)
+		}
+		if tooSoon {
 			continue
 		}
 		if first || len(meet.From) > 0 {

@@ -132,3 +132,12 @@ func TestNoHeirWaitsForAVolumeThatWasPassedOver(t *testing.T) {
 	}
 	assert.Len(t, planned[Failover](Desired{Shards: 2, Replicas: 1}, members...), 2)
 }
+
+func TestAClusterIsNotDoneWhileARevivedMemberIsIntroducedAgain(t *testing.T) {
+	revived := serving("revived", 0, map[ID]Peer{"revived": {Epoch: 1, Slots: lowerHalf}, "other": {Epoch: 2, Slots: upperHalf, Disconnected: true}})
+	other := serving("other", 1, map[ID]Peer{"revived": {Epoch: 1, Slots: lowerHalf, Disconnected: true}, "other": {Epoch: 2, Slots: upperHalf}})
+	revived.Volume = Volume{Exists: true, Revived: true, MetAt: time.Now().Add(-time.Minute)}
+	plan := Decide(Desired{Shards: 2, Formed: true}, []Member{revived, other}, time.Now())
+	assert.Contains(t, plan.Actions, Meet{Member: "revived", From: []string{"other"}})
+	assert.Contains(t, plan.Steps, "shard 0: waiting for the others to find revived")
+}
