@@ -50,8 +50,20 @@ func (p *planning) handOver(sh *shard, why string, fit func(*node) bool) {
 		return cmp.Or(before(!a.Seat.Missing, !b.Seat.Missing), before(!a.shunned(), !b.shunned()), before(!p.outdated(a), !p.outdated(b)),
 			before(a.active(), b.active()), primariesOn[a.Pod.Host]-primariesOn[b.Pod.Host])
 	})
+	if !leader.evicted() && p.newcomerMeets(leader, heir) {
+		return
+	}
 	p.electing, p.touched[sh] = true, true
 	p.do(Failover{Member: heir.Name, Primary: leader.Name, Mode: FailoverPlain, Why: why})
+}
+
+// newcomerMeets reports whether a new server is just getting to know a primary and its heir. It would miss what the heir
+// says before a failover, and Valkey can then loop for ever over who follows whom.
+func (s *survey) newcomerMeets(leader, heir *node) bool {
+	return slices.ContainsFunc(s.staying, func(n *node) bool {
+		meets := n != leader && n != heir && n.joining() && s.now.Sub(n.Pod.Since) < gossipPatience && (!n.alone() || !n.awaitsSeat(s.now))
+		return meets && (!n.onBusWith(leader) || !n.onBusWith(heir))
+	})
 }
 
 // overcredited reports whether a server still credits a primary with slots that have moved on. It would credit

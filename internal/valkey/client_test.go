@@ -2,6 +2,8 @@ package valkey
 
 import (
 	"net/netip"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -98,6 +100,41 @@ func TestCommandsOnRealServers(t *testing.T) {
 			case <-time.After(20 * time.Second):
 				require.Fail(t, "the server did not exit")
 			}
+		})
+	}
+}
+
+// With its primary frozen the failover gets nowhere, so whatever the heir has said came before.
+func TestAnHeirSpeaksToAllBeforeItsFailover(t *testing.T) {
+	for _, version := range testbed.ValkeyVersions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			ctx := t.Context()
+			primary, heir := startSubject(t, version), startSubject(t, version)
+			require.NoError(t, primary.SetEpoch(ctx, 7))
+			require.NoError(t, primary.AddSlots(ctx, topology.AllSlots()))
+			require.NoError(t, primary.Meet(ctx, heir.address, heir.server.BusPort))
+			heir.await(t, "its primary", func(s *snapshot.Info) bool { return s.View.Peers[primary.id].Epoch == 7 })
+			require.NoError(t, heir.Replicate(ctx, primary.id))
+			heir.await(t, "the link", func(s *snapshot.Info) bool { return s.LinkUp && s.View.Reaches(primary.id, primary.address.Addr()) })
+
+			unaskedPongs := func() int {
+				reply, err := heir.do(ctx, "CLUSTER", "INFO")
+				require.NoError(t, err)
+				text, err := reply.ToString()
+				require.NoError(t, err)
+				count := func(name string) int {
+					_, rest, _ := strings.Cut(text, "cluster_stats_messages_"+name+":")
+					digits, _, _ := strings.Cut(rest, "\r")
+					number, _ := strconv.Atoi(digits) // a count of 0 has no line
+					return number
+				}
+				return count("pong_sent") - count("ping_received") - count("meet_received")
+			}
+			require.NoError(t, primary.server.Process.Signal(syscall.SIGSTOP))
+			before := unaskedPongs()
+			require.NoError(t, heir.Failover(ctx, topology.FailoverPlain))
+			assert.Greater(t, unaskedPongs(), before)
 		})
 	}
 }

@@ -86,10 +86,20 @@ func (c *Client) Forget(ctx context.Context, id topology.ID) error {
 
 // Failover begins to promote the replica.
 func (c *Client) Failover(ctx context.Context, mode topology.FailoverMode) error {
-	if mode == topology.FailoverPlain {
-		return c.cluster(ctx, "FAILOVER")
+	if mode != topology.FailoverPlain {
+		return c.cluster(ctx, "FAILOVER", strings.ToUpper(string(mode)))
 	}
-	return c.cluster(ctx, "FAILOVER", strings.ToUpper(string(mode)))
+	// A server that has just joined can have a replica in another shard than its primary, until it next hears from it. If
+	// it hears of the failover from the old primary first, each seems to follow the other, and Valkey loops for ever.
+	// Taking an epoch is the one way to make a replica speak to all.
+	replies, err := c.exchange(ctx, command{"CLUSTER", "BUMPEPOCH"}, command{"CLUSTER", "FAILOVER"})
+	if err == nil {
+		err = replies[1].Error()
+	}
+	if err != nil {
+		return fmt.Errorf("CLUSTER FAILOVER: %w", err)
+	}
+	return nil
 }
 
 // Migrate starts a job that moves slots, with their keys, to target.

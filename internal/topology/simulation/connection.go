@@ -272,6 +272,8 @@ func (c *connection) Failover(_ context.Context, mode topology.FailoverMode) err
 		if w.stirredAt = w.now; mode != topology.FailoverPlain {
 			w.checkForcedFailover(s)
 			s.evidence = w.evidence(s.shard())
+		} else {
+			s.bumpEpoch()
 		}
 		return w.failover(s, mode)
 	})
