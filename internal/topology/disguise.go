@@ -28,12 +28,26 @@ func (r *revival) disguised(members []Member) (seen []Member) {
 			m.ID, m.Server, m.SilentFor, m.Silence, m.SteppedDown = cmp.Or(m.ID, ID(m.Name)), nil, 0, Silence{}, false
 			m.Pod = Pod{Phase: PodRunning, Since: r.now, IP: address, Host: m.Pod.Host, Zone: m.Pod.Zone}
 		case m.Volume.Held > 0:
+			m.LastSlots = m.LastSlots.Minus(r.disowned(m))
 			// Its pod may never have run, and so has no silence of its own.
 			m.Server, m.Pod.Phase, m.SilentFor = nil, max(m.Pod.Phase, PodExited), max(m.SilentFor, votingPatience)
 		}
 		seen = append(seen, m)
 	}
 	return seen
+}
+
+// disowned returns the slots that a member's own server gives to other shards. A record that has them is from before an export.
+func (r *revival) disowned(m Member) (slots Slots) {
+	if m.Server == nil {
+		return nil
+	}
+	for id, line := range m.Server.View.Peers {
+		if peer := r.byID[id]; peer != nil && peer.Shard != m.Shard {
+			slots = slots.Union(line.Slots)
+		}
+	}
+	return slots
 }
 
 // around puts the revival in front of the other rules' plan.

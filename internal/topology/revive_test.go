@@ -141,3 +141,18 @@ func TestAClusterIsNotDoneWhileARevivedMemberIsIntroducedAgain(t *testing.T) {
 	assert.Contains(t, plan.Actions, Meet{Member: "revived", From: []string{"other"}})
 	assert.Contains(t, plan.Steps, "shard 0: waiting for the others to find revived")
 }
+
+// After a change of the spec, the quotas suggest that the slots were on their way to it.
+func TestARecordFromBeforeAnExportHoldsUpNoPromotion(t *testing.T) {
+	moved := lowerHalf.Lowest(100)
+	view := map[ID]Peer{
+		"heir": {Epoch: 3, Slots: AllSlots().Minus(moved)}, "former": {Follows: "heir"},
+		"importer": {Epoch: 2, Slots: moved, Suspected: true}, "replica": {Follows: "importer"},
+	}
+	former, importer, letGo := loadedVolume("former", 0, 1, view), exited("importer", 1), serving("replica", 1, view)
+	former.LastSlots, importer.Volume.Exists, letGo.Server.Held = moved, true, true
+	failovers := planned[Failover](Desired{Shards: 1, Replicas: 1}, serving("heir", 0, view), former, importer, letGo)
+	if assert.Len(t, failovers, 1) {
+		assert.Equal(t, "replica", failovers[0].Member)
+	}
+}
