@@ -2,10 +2,12 @@ package topology
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/valkeyoperator/valkey-operator/api/v1alpha1"
 )
@@ -91,6 +93,15 @@ func TestAnEmptyReplicaWaitsForItsPrimarysVolume(t *testing.T) {
 	assert.Empty(t, failovers(0, HostReady))
 	assert.Len(t, failovers(1, HostReady), 1)
 	assert.Len(t, failovers(0, HostFenced), 1)
+}
+
+func TestAnEmptyReplicaNeverReplacesAVolumeThatDoesNotLoad(t *testing.T) {
+	replica := serving("replica", 0, map[ID]Peer{"primary": {Epoch: 1, Slots: AllSlots(), Suspected: true}, "replica": {Follows: "primary"}})
+	replica.Server.Keys = 0
+	plan := Decide(Desired{Shards: 1, Replicas: 1, Formed: true}, []Member{unreadableVolume("primary", 0, AllSlots()), replica}, time.Now())
+	assert.False(t, slices.ContainsFunc(plan.Actions, func(action Action) bool { return Kind(action) == Kind(Failover{}) }))
+	require.Len(t, plan.Stalls, 1)
+	assert.Equal(t, StallVolume, plan.Stalls[0].Reason)
 }
 
 func TestASourceThatIsLevelWithItsDeadImporterGetsItsSlotsBackEverywhere(t *testing.T) {

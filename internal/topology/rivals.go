@@ -66,9 +66,10 @@ func (n *node) startable() bool {
 }
 
 // mayBeEmptied reports whether its primary's volume is worth waiting for, as a replica without keys may be the result of
-// a full sync that broke off, or of copying a new pod once that primary's address went with its ValkeyNode.
+// a full sync that broke off, or of copying a new pod once that primary's address went with its ValkeyNode. A volume that
+// was tried and does not load is for a person to give up on.
 func (r *revival) mayBeEmptied(replica, primary *node) bool {
-	return !r.desired.Standalone && replica.loaded() == 0 && (primary.startable() || !primary.Pod.IP.IsValid() || primary.held()) && r.coming(primary)
+	return !r.desired.Standalone && replica.loaded() == 0 && (primary.held() || (primary.startable() || !primary.Pod.IP.IsValid()) && r.coming(primary))
 }
 
 // wouldSplit reports whether a replica has not heard of all its primary's slots, while that may be back in a moment. As an
