@@ -161,6 +161,9 @@ type ValkeyNodeStatus struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	HeardEpoch *int64 `json:"heardEpoch,omitempty"`
+	// When that last server exited. Of the two ends of a slot move, the one that ran longer has the latest writes.
+	// +optional
+	EndedAt *metav1.Time `json:"endedAt,omitempty"`
 
 	// How often the server's container was restarted in place, which the operator never asks for.
 	// +kubebuilder:validation:Minimum=0

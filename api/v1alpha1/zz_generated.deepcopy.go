@@ -1664,6 +1664,10 @@ func (in *ValkeyNodeStatus) DeepCopyInto(out *ValkeyNodeStatus) {
 		*out = new(int64)
 		**out = **in
 	}
+	if in.EndedAt != nil {
+		in, out := &in.EndedAt, &out.EndedAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Sample != nil {
 		in, out := &in.Sample, &out.Sample
 		*out = new(LoadSample)

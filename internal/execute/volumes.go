@@ -34,10 +34,13 @@ func (r *run) createClaim(ctx context.Context, node *v1alpha1.ValkeyNode) error 
 // revive takes one step toward a new pod on a member's volume. The old one has its name, so that goes first.
 func (r *run) revive(ctx context.Context, revive topology.Revive) error {
 	member := r.seen.Member(revive.Member)
-	// Only that pod has the words.
+	// Only that pod has the words, and the time of its end.
 	if err := r.record(ctx, r.node(member.Name), func(status *v1alpha1.ValkeyNodeStatus) {
 		if status.FailedToLoad = member.Volume.Suspect; revive.HeardEpoch != nil {
 			status.HeardEpoch = new(int64(*revive.HeardEpoch))
+		}
+		if ended := member.Volume.EndedAt; !ended.IsZero() {
+			status.EndedAt = &metav1.Time{Time: ended}
 		}
 	}); err != nil {
 		return err
@@ -72,6 +75,6 @@ func (r *run) free(ctx context.Context, free topology.Free) error {
 		return errUnrecorded
 	}
 	return r.record(ctx, r.node(free.Member), func(status *v1alpha1.ValkeyNodeStatus) {
-		status.Held, status.FailedToLoad, status.HeardEpoch, status.Stale = 0, false, nil, false
+		status.Held, status.FailedToLoad, status.HeardEpoch, status.EndedAt, status.Stale = 0, false, nil, nil, false
 	})
 }

@@ -49,6 +49,11 @@ func (o *Observer) readClaims(ctx context.Context, s *snapshot.Snapshot) error {
 			member.Volume.TriedAt, member.Volume.MetAt = member.Object.CreationTimestamp.Time, s.Memory.Reunited[member.Object.UID]
 			member.Volume.Revived = member.Object.Annotations[resources.AnnotationRevived] != ""
 		}
+		if ended := member.Node.Status.EndedAt; ended != nil {
+			member.Volume.EndedAt = ended.Time
+		} else if member.Volume.Held == 0 && member.Pod.Phase == topology.PodExited {
+			member.Volume.EndedAt = member.Pod.Since
+		}
 		if usable(claim) {
 			s.Claims, member.Volume.Exists = append(s.Claims, claim), true
 			// The claim's own record is for a node that has been made again.

@@ -179,7 +179,7 @@ type Rehouse struct {
 // Unhouse removes a held member's pod and its ValkeyNode, and leaves its claim.
 type Unhouse struct{ Member string }
 
-// Revive replaces a dead member's pod with one on the same volume, whose server is held.
+// Revive replaces a dead or held member's pod with one on the same volume, whose server is held.
 type Revive struct {
 	Member string
 	// HeardEpoch, unless nil, replaces the one in its files: it may have taken over slots that their source has served since.

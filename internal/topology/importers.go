@@ -32,7 +32,7 @@ func (r *revival) overruleImporters(planned []Action) (outranks []Action) {
 		if r.plan.HeardEpochs == nil {
 			r.plan.HeardEpochs = map[string]uint64{}
 		}
-		r.plan.HeardEpochs[n.Name] = r.epochBelow(sources, n)
+		r.plan.HeardEpochs[n.Name] = r.epochBelow(r.heardEpoch(n), sources, n)
 		for _, source := range filter(sources, func(source *node) bool { return source.self.Epoch < r.heardEpoch(n) }) {
 			outrank(source)
 		}
@@ -52,8 +52,8 @@ func (r *revival) heardEpoch(n *node) (heard uint64) {
 
 // epochBelow returns the one that an importer is to start with. A source may get no higher than level with what was heard.
 // It must be nobody's, as Valkey parts two primaries with the same epoch by giving one the highest.
-func (r *revival) epochBelow(sources []*node, importer *node) uint64 {
-	epoch := r.heardEpoch(importer)
+func (r *revival) epochBelow(heard uint64, sources []*node, importer *node) uint64 {
+	epoch := heard
 	for _, source := range sources {
 		epoch = min(epoch, source.self.Epoch)
 	}
@@ -88,7 +88,7 @@ func (r *revival) restart(n *node) {
 			}
 		}
 		if importer == n && len(sources) > 0 {
-			revive.HeardEpoch = new(r.epochBelow(sources, n))
+			revive.HeardEpoch = new(r.epochBelow(r.heardEpoch(n), sources, n))
 		}
 	}
 	r.do(revive)

@@ -44,6 +44,8 @@ type Volume struct {
 	Renewable bool
 	// Revived is true if its pod is not its first.
 	Revived bool
+	// EndedAt is when the last server that served from it exited, if that is known.
+	EndedAt time.Time
 	// TriedAt is when the last of those had its pod made, and MetAt when that was last introduced again.
 	TriedAt, MetAt time.Time
 }
@@ -177,7 +179,7 @@ func (r *revival) reunite() {
 	for _, n := range filter(r.nodes, func(n *node) bool { return n.answers() && !n.Server.Loading && !r.desired.Standalone }) {
 		if outdated := r.outdatedCredits(n); !outdated.Empty() {
 			r.do(Unassign{Member: n.Name, Slots: outdated})
-		} else if !r.sheltered(n) {
+		} else if !r.sheltered(n) && !r.yieldsToItsSource(n) {
 			present = append(present, n)
 		}
 	}

@@ -455,6 +455,11 @@ spec:
           status:
             description: The server as the operator last saw it.
             properties:
+              endedAt:
+                description: When that last server exited. Of the two ends of a slot
+                  move, the one that ran longer has the latest writes.
+                format: date-time
+                type: string
               failedToLoad:
                 description: True if one of those could not load the files, so that
                   the next takes what it can read.
