@@ -84,8 +84,10 @@ func (a *announcing) place(member *snapshot.Member) {
 		wanted := engine.Announcement{ByName: a.byName(member)}
 		wanted.Endpoint, standing.Missing = a.endpointOf(member)
 		standing.InDoubt = standing.Missing && wanted.Port != 0 || current.Port != 0 && wanted != current
-		if wanted != current {
-			a.Changes, a.Settled = append(a.Changes, Change{member.Name, wanted, member.Leaving() && current.Port != 0}), false
+		// The record of a seat that it has left goes with the stand-in's pod, so any that opens may be that one.
+		promoted := member.Leaving() && current.Port != 0
+		if wanted != current || promoted && a.Row != nil && a.Row.opens {
+			a.Changes, a.Settled = append(a.Changes, Change{member.Name, wanted, promoted}), false
 			a.wait("changing the address that %s announces", member.Name)
 		}
 	}

@@ -56,7 +56,7 @@ func (r *Row) Assign(seen *snapshot.Snapshot) (writes []*discoveryv1.EndpointSli
 	for _, seat := range a.seats {
 		r.Vacant = r.Vacant || seat.Pod == nil && a.stored[seat.Number] != nil || a.opening(seat)
 		if write := a.write(seat); write != nil {
-			writes = append(writes, write)
+			writes, r.opens = append(writes, write), r.opens || !a.open(seat.Number) && len(write.Endpoints) > 0
 		} else if standIn := seat.StandIn; a.awaitsRecall(seat) {
 			seat.Holder, seat.StandIn = "", ""
 			recalls = append(recalls, Recall{standIn, a.write(seat)})

@@ -43,6 +43,8 @@ type Row struct {
 	held map[string]resources.Seat
 	// unrecorded names the members whose seat has yet to be written.
 	unrecorded []string
+	// opens is true if one of the writes leads a seat somewhere that led nowhere.
+	opens bool
 }
 
 // NewRow reads a Service that resources.ShapeSeatsService has shaped.

@@ -24,6 +24,7 @@ type table struct {
 	service corev1.Service
 	wanted  int
 	vacant  bool
+	row     *Row
 }
 
 func newTable(names ...string) *table {
@@ -56,7 +57,7 @@ func (t *table) assign() []string {
 	row.Lasting = slices.DeleteFunc(slices.Clone(t.Members), func(m *snapshot.Member) bool { return m.Leaving() || m.Info == nil })
 	row.Complete = len(row.Lasting) >= t.wanted
 	writes, _ := row.Assign(&t.Snapshot)
-	t.vacant = row.Vacant
+	t.vacant, t.row = row.Vacant, row
 	for _, write := range writes {
 		if i := slices.IndexFunc(t.Seating.Slices, func(slice discoveryv1.EndpointSlice) bool { return slice.Name == write.Name }); i >= 0 {
 			t.Seating.Slices[i] = *write
@@ -157,6 +158,28 @@ func TestAMemberThatIsBackGetsAnotherSeat(t *testing.T) {
 			assert.Equal(t, 2, slices.Index(table.assign(), "b"))
 		})
 	}
+}
+
+func TestAPromotedMemberDropsItsClientsWhenASeatWithoutARecordOpens(t *testing.T) {
+	table := newTable("a", "b")
+	table.assign()
+	promoted := table.Member("b")
+	promoted.ID, promoted.Info.View.Peers = "b", map[topology.ID]topology.Peer{"b": {Slots: topology.AllSlots()}}
+	promoted.Info.Announced.Endpoint = table.row.endpoint(1)
+	table.retire("b")
+	disconnected := func() (names []string) {
+		table.assign()
+		for _, change := range Announce(Target{Row: table.row}, &table.Snapshot).Changes {
+			if change.Disconnect {
+				names = append(names, change.Member)
+			}
+		}
+		return names
+	}
+	assert.Empty(t, disconnected())
+	table.add("c")
+	assert.Equal(t, []string{"b"}, disconnected())
+	assert.Empty(t, disconnected())
 }
 
 func TestNoSeatIsGivenOutWhileAnEarlierStandInRuns(t *testing.T) {
