@@ -111,7 +111,7 @@ func (w *world) storeSlice(slice *discoveryv1.EndpointSlice, err error) error {
 				w.violate(NoEmptyLayout, "%s is led to %s, which has met nobody", address, s)
 			}
 			if s.seat() == address && s.pod != nil && s.pod.meta.UID != slice.Endpoints[0].TargetRef.UID &&
-				s.pod.phase != topology.PodGone && w.member(s.pod.member.name) != nil && !standsInForRetired(slice, s) {
+				s.pod.phase != topology.PodGone && slices.Contains(w.members, s.pod.member) && !standsInForRetired(slice, s) {
 				w.violate(OneServerASeat, "%s is given to %s while %s announces it", address, slice.Endpoints[0].TargetRef.Name, s)
 			}
 		}
