@@ -80,7 +80,9 @@ func (w *world) runElection(s *server) {
 
 // hasConsent has the primary pause its writes, and reports whether the replica has reached its offset.
 func (w *world) hasConsent(s *server) bool {
-	if primary := s.self.follows; !s.primaryPaused && w.hears(primary, s) && w.hears(s, primary) {
+	// The request is sent once, so a server that starts on the primary's volume later never gets it.
+	askedAt := s.manualUntil - manualFailoverTime
+	if primary := s.self.follows; !s.primaryPaused && primary.startedAt <= askedAt && w.hears(primary, s) && w.hears(s, primary) {
 		if p := primary.peer(s); p == nil || p.follows != primary {
 			s.mode = ""
 			return false
