@@ -117,7 +117,11 @@ func (r *round) partition(choice int) string {
 		}
 	}
 	length := outageLength(choice)
-	r.hide(r.podsOn(node), r.outvotedBy(node), length, func() func() { return r.f.Partition(node) })
+	restoreRoute := r.f.ReachServicesAround(node)
+	r.hide(r.podsOn(node), r.outvotedBy(node), length, func() func() {
+		heal := r.f.Partition(node)
+		return func() { heal(); restoreRoute() }
+	})
 	r.partitioned = true
 	for _, pod := range r.podsOn(node) {
 		r.struck[harness.ShardIndex(pod)] = true

@@ -31,7 +31,7 @@ func (f *Fixture) Machine(outside bool) []string {
 		"link set lo up", fmt.Sprintf("link set eth0 address 02:00:00:00:00:%02x up", number), fmt.Sprintf("address add 10.200.0.%d/24 dev eth0", 101+number),
 	}
 	if !outside {
-		setup = append(setup, fmt.Sprintf("route add 10.96.0.0/16 via 10.200.0.%d", 11+number%3))
+		setup = append(setup, fmt.Sprintf("route add %s via 10.200.0.%d", serviceNetwork, 11+number%3))
 		for node := 1; node <= 3; node++ {
 			setup = append(setup, fmt.Sprintf("route add 10.244.%d.0/24 via 10.200.0.%d", node, 10+node))
 		}
